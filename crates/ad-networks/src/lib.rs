@@ -1,0 +1,1 @@
+//! Ad networks' reports and callbacks.

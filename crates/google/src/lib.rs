@@ -1,0 +1,1 @@
+//! FCM, Firestore and Pub/Sub.

@@ -1,0 +1,1 @@
+//! The API for apps and their back ends.

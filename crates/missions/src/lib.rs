@@ -1,0 +1,1 @@
+//! The mission catalog, and progress towards each mission.

@@ -1,0 +1,13 @@
+//! The words that every part of Gohobi shares: ids, coins and the business calendar.
+
+mod calendar;
+mod coins;
+mod ids;
+mod period;
+mod time;
+
+pub use calendar::Calendar;
+pub use coins::Coins;
+pub use ids::{BadId, MissionId, UserId, stable_hash};
+pub use period::{Cadence, Period};
+pub use time::{Clock, SystemClock};

@@ -1,0 +1,1 @@
+//! Claims, matching, settlement and the wallet.

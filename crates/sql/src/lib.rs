@@ -1,0 +1,1 @@
+//! Cumulative counts from PostgreSQL and MySQL.

@@ -1,0 +1,1 @@
+//! Stand-ins for the outside services, for tests, the demo and the local stack.

@@ -1,0 +1,1 @@
+//! The local stack, the demo and the tests that run on it.
