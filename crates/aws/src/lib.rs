@@ -1,1 +1,10 @@
-//! The ports, on DynamoDB, SQS, S3, Step Functions, Lambda and Secrets Manager.
+//! The domains' ports on AWS. This crate owns SDK calls, key layouts and retries, and no rules.
+
+pub mod control;
+pub mod dynamo;
+pub mod metrics;
+mod retry;
+pub mod sqs;
+mod stack;
+
+pub use stack::Stack;

@@ -1,0 +1,9 @@
+//! `make demo`: deploys the stack on the emulator, plays a day and prints what happened.
+
+use e2e::Stack;
+
+#[tokio::main]
+async fn main() {
+    let stack = Stack::deploy_named("gohobi-demo", &[]).await;
+    println!("Deployed infra/template.yaml on the emulator as {}.", stack.aws.name());
+}

@@ -1,0 +1,3 @@
+//! Running a stack: its configuration, its switches and its template.
+
+mod config;
