@@ -4,6 +4,7 @@ pub mod control;
 pub mod dynamo;
 pub mod metrics;
 mod retry;
+pub mod rewards;
 pub mod sqs;
 mod stack;
 

@@ -41,6 +41,8 @@ pub struct Offer {
 pub enum Refusal {
     #[error("the mission `{0}` is not in the catalog")]
     UnknownMission(MissionId),
+    #[error("the mission `{0}` was not running at acquired_at")]
+    NotRunning(MissionId),
     #[error("acquired_at is more than an hour in the future")]
     Ahead,
     #[error("acquired_at is before the year 2000")]

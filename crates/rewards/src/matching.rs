@@ -5,8 +5,12 @@
 //! that one comes free. That is an augmenting path, which gives three guarantees: a paid reward
 //! stays paid, a spent view stays spent, and as many are paid as could be in any order of arrival.
 
-use std::ops::{Range, RangeInclusive};
+use std::{
+    fmt,
+    ops::{Range, RangeInclusive},
+};
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +34,16 @@ impl View {
         match self {
             Self::At(second) => second..=second,
             Self::Counted(day, _) => i64::from(day) * DAY_S..=(i64::from(day) + 1) * DAY_S - 1,
+        }
+    }
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let start = Timestamp::from_second(*self.span().start()).map_err(|_| fmt::Error)?;
+        match self {
+            Self::At(_) => start.fmt(f),
+            Self::Counted(_, nth) => write!(f, "#{} on {}", nth + 1, start.strftime("%F")),
         }
     }
 }

@@ -18,6 +18,9 @@ pub struct Settings {
     pub window_after_seconds: u32,
     /// How many parts a day is settled in. It can be changed at any time.
     pub shards: Shards,
+    /// How long a run waits before it looks for a late report again.
+    #[serde(deserialize_with = "within::<_, 1, 7200>")]
+    pub retry_seconds: u32,
     pub brake: BrakeSettings,
     /// A day that would pay more than this is held, unpaid, for an operator.
     pub daily_budget: Option<Coins>,
@@ -65,6 +68,7 @@ impl Default for Settings {
             window_before_seconds: window.before_s,
             window_after_seconds: window.after_s,
             shards: Shards::default(),
+            retry_seconds: 900,
             brake: BrakeSettings::default(),
             daily_budget: None,
             daily_cap_per_user: None,

@@ -1,0 +1,192 @@
+//! One pass over one shard of one day. `reconcile` and `confirm` differ only in committing.
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::{Timestamp, civil::Date};
+use model::{Clock, Coins, MissionId, Period, UserId};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Archive, Evidence, Outcome, Run, Settlement, Tally, Unmatched, Verdict, decide::Terms,
+    judge::Ruling, roster::Roster,
+};
+use crate::{Ledger, Platform, Reason, Status};
+
+const USERS_AT_ONCE: usize = 32;
+/// Between batches, a task looks at the time and at the pause switch.
+const USERS_PER_BATCH: usize = 256;
+/// Bounds the result rows that a task holds in memory.
+const MAX_USERS_PER_TASK: usize = 100_000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ShardTask {
+    pub run: Run,
+    pub day: Date,
+    pub shard: u32,
+    /// The cursor. A task that returns one is to be run again with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    users_done: usize,
+    pub(super) tally: Tally,
+    pub(super) result_files: Vec<String>,
+    pub(super) was_paused: bool,
+}
+
+/// A line of a run's result file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ResultRow {
+    pub user_id: UserId,
+    pub mission_id: MissionId,
+    pub status: Status,
+    pub period: Period,
+    pub coins: Coins,
+    pub reason: Option<Reason>,
+    pub acquired_at: Option<Timestamp>,
+    pub view: Option<String>,
+    pub platform: Option<Platform>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Phase {
+    Reconcile,
+    Confirm,
+}
+
+impl Phase {
+    pub fn file(self, shard: u32) -> String {
+        match self {
+            Self::Reconcile => format!("reconciled/{shard}.json"),
+            Self::Confirm => format!("confirmed/{shard}.json"),
+        }
+    }
+}
+
+impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
+    /// Counts what a commit would do, and writes to no wallet.
+    pub async fn reconcile(&self, mut task: ShardTask, stop_at: Timestamp) -> Result<ShardTask> {
+        // The list is fixed here, so that `confirm` visits nobody whom the brake did not count.
+        let roster = match task.progress {
+            Some(_) => self.archive.load_required(&task.roster_key()).await?,
+            None => {
+                let roster = self.update_roster(task.day, task.shard).await?;
+                self.archive.save(&task.roster_key(), &roster).await?;
+                roster
+            }
+        };
+        let never_paused = async || Ok(false);
+        self.advance(&mut task, &roster, (&Unmatched::Wait, false), stop_at, never_paused, drop)
+            .await?;
+        self.finish_if_done(task, &roster, Phase::Reconcile).await
+    }
+
+    /// Commits each user as the day's ruling allows, and leaves their rows as a file that
+    /// `encode` makes.
+    pub async fn confirm(
+        &self,
+        mut task: ShardTask,
+        stop_at: Timestamp,
+        is_paused: impl AsyncFn() -> Result<bool>,
+        encode: impl Fn(&[ResultRow]) -> Result<Vec<u8>>,
+    ) -> Result<ShardTask> {
+        let ruling: Ruling = self.archive.load_required(&Ruling::key(&task.run, task.day)).await?;
+        let roster = match ruling.verdict {
+            Verdict::OverBudget { .. } => Roster::new(),
+            _ => self.archive.load_required(&task.roster_key()).await?,
+        };
+        let first = task.progress.as_ref().map_or(0, |progress| progress.users_done);
+        let (mut rows, how) = (Vec::new(), (&ruling.unmatched, !task.run.request.dry_run));
+        let keep = |outcome: Outcome| rows.push(outcome.into());
+        self.advance(&mut task, &roster, how, stop_at, is_paused, keep).await?;
+        if !rows.is_empty() {
+            let key =
+                task.run.key_in_round(task.day, &format!("results/{}-{first}.csv", task.shard));
+            self.archive.put(&key, encode(&rows)?).await?;
+            task.progress.get_or_insert_default().result_files.push(key);
+        }
+        self.finish_if_done(task, &roster, Phase::Confirm).await
+    }
+
+    /// Works through users from the cursor on: one batch at least, so that a task always gains.
+    async fn advance(
+        &self,
+        task: &mut ShardTask,
+        roster: &Roster,
+        (unmatched, commits): (&Unmatched, bool),
+        stop_at: Timestamp,
+        is_paused: impl AsyncFn() -> Result<bool>,
+        mut keep: impl FnMut(Outcome),
+    ) -> Result<()> {
+        let ShardTask { run, day, shard, progress } = task;
+        let (day, progress) = (*day, progress.get_or_insert_default());
+        let evidence: Evidence =
+            self.archive.load_required(&run.key_in_round(day, "evidence.json")).await?;
+        let terms = Terms { day, reach: self.reach(day), gaps: &evidence.gaps, unmatched, commits };
+        let cache = self.view_cache(day, &evidence);
+        let users: Vec<_> =
+            roster.iter().skip(progress.users_done).take(MAX_USERS_PER_TASK).collect();
+        for batch in users.chunks(USERS_PER_BATCH) {
+            if is_paused().await? {
+                progress.was_paused = true;
+                break;
+            }
+            let settle = |&(user, earliest): &(_, &Period)| {
+                self.settle_user(user, *earliest, &terms, &cache)
+            };
+            let mut decisions = stream::iter(batch).map(settle).buffered(USERS_AT_ONCE);
+            while let Some(mut decision) = decisions.try_next().await? {
+                // After the shard count changes, a user can be on two rosters.
+                decision.outcomes.retain(|outcome| outcome.reward.shard == *shard);
+                progress.tally.add_user(&decision.outcomes, day, run.started_at);
+                progress.tally.open_gaps.extend(decision.open_gaps);
+                decision.outcomes.into_iter().for_each(&mut keep);
+            }
+            progress.users_done += batch.len();
+            if self.clock.now() >= stop_at {
+                break;
+            }
+        }
+        progress.tally.trim();
+        Ok(())
+    }
+
+    async fn finish_if_done(
+        &self,
+        mut task: ShardTask,
+        roster: &Roster,
+        phase: Phase,
+    ) -> Result<ShardTask> {
+        let is_done = |it: &mut Progress| it.was_paused || it.users_done == roster.len();
+        if let Some(progress) = task.progress.take_if(is_done) {
+            self.archive
+                .save(&task.run.key_in_round(task.day, &phase.file(task.shard)), &progress)
+                .await?;
+        }
+        Ok(task)
+    }
+}
+
+impl ShardTask {
+    fn roster_key(&self) -> String {
+        self.run.key_in_round(self.day, &format!("users/{}.json", self.shard))
+    }
+}
+
+impl From<Outcome> for ResultRow {
+    fn from(Outcome { reward, reason }: Outcome) -> Self {
+        Self {
+            status: reward.status(),
+            coins: reward.coins(),
+            view: reward.view().map(|view| view.to_string()),
+            acquired_at: reward.attempts.last().and_then(|it| Timestamp::from_second(it.at).ok()),
+            user_id: reward.user,
+            mission_id: reward.mission,
+            period: reward.period,
+            platform: reward.platform,
+            reason,
+        }
+    }
+}
