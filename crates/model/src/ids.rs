@@ -24,17 +24,25 @@ pub struct UserId(CompactString);
 
 impl UserId {
     pub const MAX_BYTES: usize = 256;
+
+    /// Whether `text` is an id, without making one of it.
+    #[inline]
+    pub fn check(text: &str) -> Result<(), BadId> {
+        check_length(text, Self::MAX_BYTES)?;
+        // Without an early exit the compiler checks many bytes at once.
+        let has_control = text.bytes().fold(false, |found, byte| found | byte.is_ascii_control());
+        if has_control || text.trim_ascii().len() != text.len() {
+            return Err(BadId::Invisible);
+        }
+        Ok(())
+    }
 }
 
 impl FromStr for UserId {
     type Err = BadId;
 
     fn from_str(text: &str) -> Result<Self, BadId> {
-        check_length(text, Self::MAX_BYTES)?;
-        if text.bytes().any(|byte| byte.is_ascii_control()) || text.trim_ascii() != text {
-            return Err(BadId::Invisible);
-        }
-        Ok(Self(text.into()))
+        Self::check(text).map(|()| Self(text.into()))
     }
 }
 

@@ -1,1 +1,5 @@
 //! Stand-ins for the outside services, for tests, the demo and the local stack.
+
+pub mod levelplay;
+pub mod max;
+pub mod reports;
