@@ -32,8 +32,13 @@ Parameters:
     Default: 400
     MinValue: 30
     Description: How long ad reports and result files are kept.
+  SourceBucket:
+    Type: String
+    Default: ""
+    Description: The bucket that `csv` sources with an s3:// address read from, if any.
 
 Conditions:
+  HasSourceBucket: !Not [!Equals [!Ref SourceBucket, ""]]
   RewardsOn: !Equals [!Ref Rewards, "on"]
 
 Globals:
@@ -228,6 +233,344 @@ Resources:
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt ClaimsDeadLetters.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ReadReports:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Read Gohobi's reports and run files
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Reports.Arn}/*" }
+          # Without this, S3 says "denied" of an object that is only absent.
+          - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Reports.Arn }
+
+  PlanSettlement:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-plan-settlement
+      CodeUri: ../target/lambda/plan-settlement/bootstrap.zip
+      MemorySize: 1769
+      Timeout: 900
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: dynamodb:Scan
+              Resource: !Sub ${WalletsTable.Arn}/index/pending
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt WalletsTable.Arn
+              Condition:
+                ForAllValues:StringEquals: { "dynamodb:LeadingKeys": [" pending"] }
+
+  FetchReport:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-fetch-report
+      CodeUri: ../target/lambda/fetch-report/bootstrap.zip
+      MemorySize: 3008
+      Timeout: 900
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource:
+                - !Sub ${Reports.Arn}/v1/runs/*
+                - !Sub ${Reports.Arn}/v1/sources/*
+                - !Sub ${Reports.Arn}/v1/days/*/upload.json
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*
+            - !If
+              - HasSourceBucket
+              - Effect: Allow
+                Action: [s3:GetObject, s3:ListBucket]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:s3:::${SourceBucket}
+                  - !Sub arn:${AWS::Partition}:s3:::${SourceBucket}/*
+              - !Ref AWS::NoValue
+
+  GatherEvidence:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-gather-evidence
+      CodeUri: ../target/lambda/gather-evidence/bootstrap.zip
+      MemorySize: 256
+      Timeout: 120
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource: !Sub ${Reports.Arn}/v1/runs/*
+
+  Reconcile:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-reconcile
+      CodeUri: ../target/lambda/reconcile/bootstrap.zip
+      MemorySize: 1769
+      Timeout: 900
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource:
+                - !GetAtt WalletsTable.Arn
+                - !Sub ${WalletsTable.Arn}/index/pending
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource:
+                - !Sub ${Reports.Arn}/v1/runs/*
+                - !Sub ${Reports.Arn}/v1/days/*/roster/*
+
+  JudgeDay:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-judge-day
+      CodeUri: ../target/lambda/judge-day/bootstrap.zip
+      MemorySize: 256
+      Timeout: 120
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource:
+                - !Sub ${Reports.Arn}/v1/runs/*
+                - !Sub ${Reports.Arn}/v1/days/*/record.json
+
+  ConfirmCoins:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-confirm-coins
+      CodeUri: ../target/lambda/confirm-coins/bootstrap.zip
+      MemorySize: 1769
+      Timeout: 900
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem]
+              Resource: !GetAtt WalletsTable.Arn
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource: !Sub ${Reports.Arn}/v1/runs/*
+
+  Summarise:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-summarise
+      CodeUri: ../target/lambda/summarise/bootstrap.zip
+      MemorySize: 256
+      Timeout: 300
+      Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource: !Sub ${Reports.Arn}/v1/runs/*
+
+  Settlement:
+    Type: AWS::Serverless::StateMachine
+    Condition: RewardsOn
+    Properties:
+      Name: !Sub ${AWS::StackName}-settlement
+      DefinitionUri: ../statemachines/settlement.asl.yaml
+      DefinitionSubstitutions:
+        PlanSettlement: !GetAtt PlanSettlement.Arn
+        FetchReport: !GetAtt FetchReport.Arn
+        GatherEvidence: !GetAtt GatherEvidence.Arn
+        Reconcile: !GetAtt Reconcile.Arn
+        JudgeDay: !GetAtt JudgeDay.Arn
+        ConfirmCoins: !GetAtt ConfirmCoins.Arn
+        Summarise: !GetAtt Summarise.Arn
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: lambda:InvokeFunction
+              Resource:
+                - !GetAtt PlanSettlement.Arn
+                - !GetAtt FetchReport.Arn
+                - !GetAtt GatherEvidence.Arn
+                - !GetAtt Reconcile.Arn
+                - !GetAtt JudgeDay.Arn
+                - !GetAtt ConfirmCoins.Arn
+                - !GetAtt Summarise.Arn
+      Events:
+        Nightly:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: cron(0 18 * * ? *)
+            ScheduleExpressionTimezone: !Ref TimeZone
+            Input: "{}"
+
+  DoChores:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-do-chores
+      CodeUri: ../target/lambda/do-chores/bootstrap.zip
+      Timeout: 55
+      Policies:
+        - !Ref ReadControls
+        - Statement:
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !Sub ${WalletsTable.Arn}/index/chores
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+              Resource: !GetAtt WalletsTable.Arn
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: !GetAtt PointsQueue.Arn
+      Events:
+        EveryMinute:
+          Type: Schedule
+          Properties: { Schedule: rate(1 minute) }
+
+  SettlementFailedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-settlement-failed
+      AlarmDescription: A settlement run failed. See docs/runbook.md.
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{ Name: StateMachineArn, Value: !Ref Settlement }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SettlementAbsentAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-settlement-absent
+      AlarmDescription: No settlement has run for 26 hours. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: SettlementRuns
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 26
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
+  DayHeldAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-day-held
+      AlarmDescription: The brake or the budget holds a day. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: DaysHeld
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ReportOverdueAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-report-overdue
+      AlarmDescription: An ad report is two hours past due. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: DaysOverdue
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  OldPendingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-old-pending-rewards
+      AlarmDescription: Rewards have been pending for over four days. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: OldestOpenDayAge
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 4
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ChoresFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-chores-failing
+      AlarmDescription: Points cannot be sent, or coins cannot expire. See docs/runbook.md.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref DoChores }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  PointsDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RewardsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-points-dead-letters
+      AlarmDescription: The shop kept failing to credit points. See docs/runbook.md.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt PointsDeadLetters.QueueName }]
       Statistic: Maximum
       Period: 300
       EvaluationPeriods: 1

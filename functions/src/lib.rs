@@ -1,5 +1,8 @@
 //! What every function starts with: logging, the stack, the live configuration and the event loop.
 
+pub mod reports;
+pub mod settlement;
+
 use std::{
     collections::BTreeSet,
     env,

@@ -1,4 +1,6 @@
 //! The domains' ports on AWS. This crate owns SDK calls, key layouts and retries, and no rules.
+//!
+//! The SDK's futures are huge and deeply nested, so calls are `boxed` to keep them out of callers'.
 
 pub mod control;
 pub mod dynamo;

@@ -5,6 +5,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use aws_config::{AppName, BehaviorVersion, SdkConfig, retry::RetryConfig, timeout::TimeoutConfig};
+use futures::{FutureExt, future::OptionFuture};
 use model::Calendar;
 use tokio::sync::OnceCell;
 
@@ -85,15 +86,19 @@ impl Stack {
 
     /// The text of a secret in Secrets Manager, by its full name or ARN.
     pub async fn secret(&self, id: &str) -> Result<String> {
-        let reply = self.secrets().get_secret_value().secret_id(id).send().await;
+        let reply = self.secrets().get_secret_value().secret_id(id).send().boxed().await;
         let reply = reply.with_context(|| format!("reading the secret {id}"))?;
         reply.secret_string.with_context(|| format!("the secret {id} holds no text"))
+    }
+
+    pub async fn secret_if_named(&self, id: Option<&str>) -> Result<Option<String>> {
+        OptionFuture::from(id.map(|id| self.secret(id))).await.transpose()
     }
 
     /// The calendar that the stack was deployed with.
     pub async fn calendar(&self) -> Result<Calendar> {
         let request = self.dynamodb().list_tags_of_resource();
-        let reply = request.resource_arn(&self.home().await?.table_arn).send().await?;
+        let reply = request.resource_arn(&self.home().await?.table_arn).send().boxed().await?;
         let tag = reply.tags().iter().find(|tag| tag.key == "gohobi:time-zone");
         Ok(Calendar::named(&tag.context("the control table has no time zone tag")?.value)?)
     }
@@ -111,8 +116,12 @@ impl Stack {
 
     async fn home(&self) -> Result<&Home> {
         let find = async {
-            let reply =
-                self.dynamodb().describe_table().table_name(self.resource("control")).send();
+            let reply = self
+                .dynamodb()
+                .describe_table()
+                .table_name(self.resource("control"))
+                .send()
+                .boxed();
             let reply = reply.await.with_context(|| format!("finding stack {}", self.name()))?;
             let table_arn = reply.table.and_then(|table| table.table_arn).unwrap_or_default();
             let parts: Vec<_> = table_arn.split(':').map(str::to_owned).collect();

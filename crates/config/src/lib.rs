@@ -1,5 +1,7 @@
 //! `gohobi.toml`. Each part of Gohobi defines and validates its own table; this puts them together.
 
+mod joins;
+
 use std::str::FromStr;
 
 use model::Calendar;
@@ -17,6 +19,7 @@ pub struct Config {
     #[schemars(with = "String", skip_serializing)]
     pub calendar: Calendar,
     pub rewards: rewards::Settings,
+    pub sources: ad_networks::Sources,
 
     pub missions: missions::Catalog,
 }

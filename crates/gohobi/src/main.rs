@@ -1,6 +1,7 @@
 //! The `gohobi` command line.
 
 mod commands;
+mod input;
 mod output;
 mod session;
 

@@ -1,8 +1,14 @@
 use anyhow::{Context, Result};
-use aws::{Stack, control::ControlTable};
+use aws::{
+    Stack,
+    control::ControlTable,
+    rewards::{Bucket, WalletsTable},
+};
 use clap::Args;
 use config::Config;
-use model::Calendar;
+use jiff::{Timestamp, civil::Date};
+use model::{Calendar, SystemClock};
+use rewards::{Bookkeeper, settlement::Settlement};
 
 use crate::output::bad_input;
 
@@ -22,6 +28,53 @@ pub struct Session {
     pub stack: Stack,
     pub calendar: Calendar,
     pub config: Config,
+}
+
+impl Session {
+    pub fn ledger(&self) -> WalletsTable {
+        WalletsTable::new(&self.stack)
+    }
+
+    pub async fn bucket(&self) -> Result<Bucket> {
+        Ok(Bucket::named(&self.stack, &self.stack.bucket().await?))
+    }
+
+    pub fn bookkeeper(&self) -> Bookkeeper<'_> {
+        self.config.bookkeeper(&self.calendar, Timestamp::now())
+    }
+
+    pub fn settlement<'a>(
+        &'a self,
+        ledger: &'a WalletsTable,
+        bucket: &'a Bucket,
+    ) -> Settlement<'a, WalletsTable, Bucket, SystemClock> {
+        self.config.settlement(&self.calendar, (ledger, bucket, &SystemClock))
+    }
+
+    pub fn today(&self) -> Date {
+        self.calendar.day_of(Timestamp::now())
+    }
+
+    /// A time as the business's clocks show it.
+    pub fn local(&self, time: Timestamp) -> String {
+        format!("{:.0}", time.display_with_offset(self.calendar.offset_at(time)))
+    }
+}
+
+/// Who answers for a change to someone's coins.
+#[derive(Debug, Args)]
+pub struct Operator {
+    /// Your name, for the ledger [default: your login name]
+    #[arg(long, env = "GOHOBI_OPERATOR")]
+    operator: Option<String>,
+}
+
+impl Operator {
+    pub fn name(&self) -> Result<String> {
+        let name = self.operator.clone().or_else(|| std::env::var("USER").ok());
+        let name = name.filter(|name| (1..=100).contains(&name.trim().len()));
+        name.ok_or_else(|| bad_input("give your name, of at most 100 bytes, with --operator"))
+    }
 }
 
 impl Global {

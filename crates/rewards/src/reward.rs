@@ -161,6 +161,16 @@ impl Status {
 }
 
 impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NoViews => Miss::NoViews.as_str(),
+            Self::OutsideWindow => Miss::OutsideWindow.as_str(),
+            Self::ViewsSpent => Miss::ViewsSpent.as_str(),
+            Self::DailyCap => "daily_cap",
+            Self::NoEvidence => "no_evidence",
+        }
+    }
+
     pub fn in_words(self) -> &'static str {
         match self {
             Self::NoViews => "the ad network shows no view by this user",

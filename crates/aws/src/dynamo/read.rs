@@ -2,7 +2,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use aws_sdk_dynamodb::types::KeysAndAttributes;
-use futures::{Stream, StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt, future::try_join_all, stream};
 use serde::de::DeserializeOwned;
 
 use super::{Expr, Item, Key, Table, decode, expression::bindings};
@@ -57,7 +57,7 @@ impl Table {
     /// A strongly consistent read.
     pub async fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>> {
         let request = self.client.get_item().table_name(&self.name).consistent_read(true);
-        let reply = request.set_key(Some(key.into_item())).send().await;
+        let reply = request.set_key(Some(key.into_item())).send().boxed().await;
         reply.with_context(|| format!("reading {}", self.name))?.item.map(decode).transpose()
     }
 
@@ -67,7 +67,8 @@ impl Table {
         let read = |keys: Vec<Item>| async {
             let wanted = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true);
             let request = self.client.batch_get_item().request_items(&self.name, wanted.build()?);
-            let reply = request.send().await.with_context(|| format!("reading {}", self.name))?;
+            let reply =
+                request.send().boxed().await.with_context(|| format!("reading {}", self.name))?;
             let items = reply.responses.unwrap_or_default().into_values().flatten();
             found.lock().expect("no reader panics").extend(items);
             let unread = reply.unprocessed_keys.unwrap_or_default().into_values();
@@ -97,7 +98,7 @@ impl Table {
         let name = self.name.clone();
         items_of_pages(move |start| {
             let (reply, name) =
-                (request.clone().set_exclusive_start_key(start).send(), name.clone());
+                (request.clone().set_exclusive_start_key(start).send().boxed(), name.clone());
             async move {
                 let page = reply.await.with_context(|| format!("querying {name}"))?;
                 Ok((page.items, page.last_evaluated_key))
@@ -119,7 +120,7 @@ impl Table {
         let segment = |number| {
             let (request, name) = (request.clone().segment(number), self.name.clone());
             Box::pin(items_of_pages(move |start| {
-                let reply = request.clone().set_exclusive_start_key(start).send();
+                let reply = request.clone().set_exclusive_start_key(start).send().boxed();
                 let name = name.clone();
                 async move {
                     let page = reply.await.with_context(|| format!("scanning {name}"))?;

@@ -8,7 +8,7 @@ use aws_sdk_dynamodb::{
     },
 };
 use backon::Retryable;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 
 use super::{Expr, FORMAT, Item, Key, Table, encode, expression::bindings};
@@ -131,7 +131,7 @@ impl Table {
                     .set_condition_expression(condition.as_ref().map(|it| it.text.clone()))
                     .set_expression_attribute_names(names)
                     .set_expression_attribute_values(values);
-                let send = || request.clone().send();
+                let send = || request.clone().send().boxed();
                 let collided = |error: &_| has_code(error, "TransactionConflictException");
                 match send.retry(pauses()).when(collided).await {
                     Ok(_) => Ok(Written::Applied),
@@ -159,7 +159,7 @@ impl Table {
     pub async fn transact(&self, writes: Vec<Write>) -> Result<Written> {
         let items = writes.into_iter().map(Write::into_transact_item).collect::<Result<_>>()?;
         let request = self.client.transact_write_items().set_transact_items(Some(items));
-        let send = || request.clone().send();
+        let send = || request.clone().send().boxed();
         let Err(error) = send.retry(pauses()).when(is_contention).await else {
             return Ok(Written::Applied);
         };
@@ -177,7 +177,8 @@ impl Table {
         let requests = writes.into_iter().map(Write::into_batch_request);
         let requests = requests.collect::<Result<Vec<_>>>()?;
         let send = |requests| async move {
-            let reply = self.client.batch_write_item().request_items(&self.name, requests).send();
+            let reply =
+                self.client.batch_write_item().request_items(&self.name, requests).send().boxed();
             let reply = reply.await.with_context(|| format!("writing to {}", self.name))?;
             Ok(reply.unprocessed_items.unwrap_or_default().into_values().flatten().collect())
         };

@@ -9,7 +9,7 @@ use aws_sdk_s3::{
     types::{ChecksumAlgorithm, CompletedMultipartUpload, CompletedPart},
 };
 use bytes::Bytes;
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 use rewards::settlement::Archive;
 use tokio::io::AsyncReadExt;
 
@@ -50,7 +50,7 @@ impl Bucket {
         key: &str,
     ) -> Result<Option<impl Stream<Item = Result<Bytes>> + Send + use<>>> {
         let request = self.client.get_object().bucket(&self.name).key(key);
-        let reply = match request.clone().send().await {
+        let reply = match request.clone().send().boxed().await {
             Err(error) if error.as_service_error().is_some_and(|it| it.is_no_such_key()) => {
                 return Ok(None);
             }
@@ -73,7 +73,8 @@ impl Bucket {
                         _ => {}
                     }
                     let rest = request.clone().range(format!("bytes={}-", download.received));
-                    download.body = rest.set_if_match(download.etag.clone()).send().await?.body;
+                    download.body =
+                        rest.set_if_match(download.etag.clone()).send().boxed().await?.body;
                 }
                 anyhow::bail!("the download kept breaking")
             }
@@ -88,7 +89,8 @@ impl Bucket {
             return self.put(key, first).await;
         }
         let upload = self.client.create_multipart_upload().bucket(&self.name).key(key);
-        let upload = upload.checksum_algorithm(ChecksumAlgorithm::Crc32).send().await?.upload_id;
+        let upload =
+            upload.checksum_algorithm(ChecksumAlgorithm::Crc32).send().boxed().await?.upload_id;
         let send = |(index, part): (usize, Result<Vec<u8>>)| {
             let request =
                 self.client.upload_part().bucket(&self.name).key(key).set_upload_id(upload.clone());
@@ -96,7 +98,7 @@ impl Bucket {
                 let number = i32::try_from(index + 1)?;
                 let request =
                     request.part_number(number).checksum_algorithm(ChecksumAlgorithm::Crc32);
-                let sent = request.body(part?.into()).send().await?;
+                let sent = request.body(part?.into()).send().boxed().await?;
                 let part = CompletedPart::builder().part_number(number).set_e_tag(sent.e_tag);
                 anyhow::Ok(part.set_checksum_crc32(sent.checksum_crc32).build())
             }
@@ -106,7 +108,7 @@ impl Bucket {
         let parts = parts.buffered(PARTS_AT_ONCE).try_collect().await?;
         let request = self.client.complete_multipart_upload().bucket(&self.name).key(key);
         let parts = CompletedMultipartUpload::builder().set_parts(Some(parts)).build();
-        request.set_upload_id(upload.clone()).multipart_upload(parts).send().await?;
+        request.set_upload_id(upload.clone()).multipart_upload(parts).send().boxed().await?;
         Ok(())
     }
 }
@@ -129,7 +131,7 @@ impl Archive for Bucket {
 
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
         let request = self.client.put_object().bucket(&self.name).key(key).body(bytes.into());
-        request.send().await.with_context(|| format!("writing {}", self.url(key))).map(drop)
+        request.send().boxed().await.with_context(|| format!("writing {}", self.url(key))).map(drop)
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<String>> {

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use aws_sdk_sqs::types::{MessageAttributeValue, QueueAttributeName, SendMessageBatchRequestEntry};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use tokio::sync::OnceCell;
 
@@ -15,6 +15,9 @@ pub use consume::{Handled, MAX_MESSAGE_BYTES};
 pub use dead_letters::DeadLetter;
 
 use crate::{Stack, retry::until_all_done};
+
+/// Every queue of the template that has a dead-letter queue.
+pub const QUEUES: [&str; 2] = ["claims", "points"];
 
 const MESSAGES_PER_BATCH: usize = 10;
 const BATCHES_AT_ONCE: usize = 16;
@@ -78,7 +81,7 @@ impl Queue {
     pub async fn url(&self) -> Result<&str> {
         let find = async {
             let name = self.stack.resource(&self.name);
-            let reply = self.stack.sqs().get_queue_url().queue_name(&name).send().await;
+            let reply = self.stack.sqs().get_queue_url().queue_name(&name).send().boxed().await;
             let reply = reply.with_context(|| format!("finding the queue {name}"))?;
             reply.queue_url.context("SQS named no queue")
         };
@@ -96,7 +99,7 @@ impl Queue {
         let entries = entries.collect::<Result<Vec<_>>>()?;
         let send = |mut entries: Vec<SendMessageBatchRequestEntry>| async move {
             let request = self.stack.sqs().send_message_batch().queue_url(url);
-            let reply = request.set_entries(Some(entries.clone())).send().await;
+            let reply = request.set_entries(Some(entries.clone())).send().boxed().await;
             let failed = reply.with_context(|| format!("sending to {}", self.name))?.failed;
             if let Some(refused) = failed.iter().find(|entry| entry.sender_fault) {
                 anyhow::bail!("{} refused a message: {}", self.name, refused.code);
@@ -115,7 +118,7 @@ impl Queue {
             .attribute_names(QueueAttributeName::ApproximateNumberOfMessages)
             .attribute_names(QueueAttributeName::ApproximateNumberOfMessagesDelayed)
             .attribute_names(QueueAttributeName::ApproximateNumberOfMessagesNotVisible);
-        let counts = request.send().await?.attributes.unwrap_or_default();
+        let counts = request.send().boxed().await?.attributes.unwrap_or_default();
         counts.values().map(|count| Ok(count.parse::<u64>()?)).sum()
     }
 }

@@ -1,6 +1,17 @@
 //! A module for each command.
 
+mod adjust;
+mod audit;
+mod claim;
 mod config;
+mod dead_letters;
+mod explain;
+mod export;
+mod import;
+mod pause;
+mod reconcile;
+mod settle;
+mod wallet;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -9,15 +20,57 @@ use crate::{output::Exit, session::Global};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Match claims with ad reports, offline
+    Reconcile(reconcile::Command),
+    /// Send claims from a file to the claims queue
+    Claim(claim::Command),
+    /// Check a day's rewards against the ad reports, and pay them
+    Settle(settle::Command),
+    /// Decide on rewards that are held, or were skipped in error
+    Release(settle::release::Command),
+    /// Show a user's balance and history
+    Wallet(wallet::Command),
+    /// Say why each of a user's rewards was paid, was skipped or is waiting
+    Explain(explain::Command),
+    /// Credit or debit a user, with a reason
+    Adjust(adjust::Command),
+    /// Check that every balance equals its ledger, and that no view is spent twice
+    Audit,
+    /// Write a period's ledger as CSV, and show its totals
+    Export(export::Command),
+    /// Bring in balances and paid rewards from an old system
+    Import(import::Command),
+
     /// Check gohobi.toml, or make it live
     #[command(subcommand)]
     Config(config::Command),
+    /// List refused messages, or send them back
+    #[command(subcommand)]
+    DeadLetters(dead_letters::Command),
+    /// Stop something until it is resumed. Nothing is lost
+    Pause(pause::Command),
+    /// Let something that was paused go on
+    Resume(pause::Command),
 }
 
 impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         match self {
+            Self::Reconcile(command) => command.run(global),
+            Self::Claim(command) => command.run(global).await,
+            Self::Settle(command) => command.run(global).await,
+            Self::Release(command) => command.run(global).await,
+            Self::Wallet(command) => command.run(global).await,
+            Self::Explain(command) => command.run(global).await,
+            Self::Adjust(command) => command.run(global).await,
+            Self::Audit => audit::run(global).await,
+            Self::Export(command) => command.run(global).await,
+            Self::Import(command) => command.run(global).await,
+
             Self::Config(command) => command.run(global).await,
+            Self::DeadLetters(command) => command.run(global).await,
+            Self::Pause(command) => command.run(global, true).await,
+            Self::Resume(command) => command.run(global, false).await,
         }
     }
 }

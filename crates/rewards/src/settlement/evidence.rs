@@ -80,13 +80,13 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
         *first.start()..=*last.end()
     }
 
-    /// The files of the day's active sources, for each UTC day within its reach.
-    pub(super) fn files_of(&self, day: Date) -> Vec<(&Feed, Date)> {
+    /// Each UTC day within the day's reach, with the sources that have a file for it.
+    pub(super) fn files_of(&self, day: Date) -> Vec<(Date, Vec<&Feed>)> {
         let utc_day = |second| Offset::UTC.to_datetime(Timestamp::constant(second, 0)).date();
         let (first, last) = self.reach(day).into_inner();
-        let utc_days = || utc_day(first).series(1.day()).take_while(move |it| *it <= utc_day(last));
-        let active = self.feeds.iter().filter(|feed| feed.active.contains(&day));
-        active.flat_map(|feed| utc_days().map(move |utc_day| (feed, utc_day))).collect()
+        let utc_days = utc_day(first).series(1.day()).take_while(|it| *it <= utc_day(last));
+        let active = |day| self.feeds.iter().filter(|feed| feed.active.contains(&day)).collect();
+        utc_days.map(|day| (day, active(day))).collect()
     }
 
     pub(super) async fn stored_evidence(&self, day: Date) -> Result<Evidence> {
@@ -111,23 +111,34 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
                 }
             }
         }
-        let looks =
-            self.files_of(day).into_iter().map(|(feed, utc_day)| self.look_up(feed, utc_day));
-        let found = try_join_all(looks).await?;
-        if found.is_empty() {
-            evidence.gaps.push(without_sources);
-            return Ok(evidence);
-        }
-        for (file, gap) in found {
-            evidence.files.extend(file);
-            evidence.gaps.extend(gap.and_then(|gap| gap.clipped_to(&without_sources.span)));
+        let Gap { span: unproven, cause } = without_sources;
+        for (utc_day, feeds) in self.files_of(day) {
+            let start = Offset::UTC.to_timestamp(utc_day.into())?;
+            let end = start + SignedDuration::from_hours(24);
+            let mut causes = Vec::from_iter(feeds.is_empty().then(|| cause.clone()));
+            let looks = feeds.into_iter().map(|feed| self.look_up(feed, utc_day, end));
+            for (file, cause) in try_join_all(looks).await? {
+                evidence.files.extend(file);
+                causes.extend(cause);
+            }
+            let span = start.as_second().max(*unproven.start())
+                ..=(end.as_second() - 1).min(*unproven.end());
+            if !span.is_empty() {
+                evidence
+                    .gaps
+                    .extend(causes.into_iter().map(|cause| Gap { span: span.clone(), cause }));
+            }
         }
         Ok(evidence)
     }
 
-    async fn look_up(&self, feed: &Feed, utc_day: Date) -> Result<(Option<ViewFile>, Option<Gap>)> {
-        let start = Offset::UTC.to_timestamp(utc_day.into())?;
-        let end = start + SignedDuration::from_hours(24);
+    /// A source's file for the UTC day that ends at `end`, and why it is not the last word.
+    async fn look_up(
+        &self,
+        feed: &Feed,
+        utc_day: Date,
+        end: Timestamp,
+    ) -> Result<(Option<ViewFile>, Option<GapCause>)> {
         let (due_at, final_at) = (end + feed.due_after, end + feed.final_after);
         let file = FileId::Source { source: feed.name.clone(), utc_day };
         let stored: Option<ViewFile> =
@@ -145,14 +156,6 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
                 None => Some(GapCause::Missing { file, due_at, problem: Problem::NotPublished }),
             },
         };
-        let span = start.as_second()..=end.as_second() - 1;
-        Ok((stored, cause.map(|cause| Gap { span, cause })))
-    }
-}
-
-impl Gap {
-    fn clipped_to(self, bounds: &RangeInclusive<Second>) -> Option<Self> {
-        let span = *self.span.start().max(bounds.start())..=*self.span.end().min(bounds.end());
-        (!span.is_empty()).then_some(Self { span, ..self })
+        Ok((stored, cause))
     }
 }

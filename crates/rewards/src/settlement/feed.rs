@@ -17,7 +17,7 @@ const PARTS_AT_ONCE: usize = 8;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Feed {
     pub name: String,
-    /// The business days on which it is active.
+    /// The UTC days that it has files for.
     pub active: RangeInclusive<Date>,
     /// From the end of a UTC day until its file is due, and until it no longer changes.
     pub due_after: SignedDuration,

@@ -63,7 +63,8 @@ impl fmt::Display for Verdict {
         match self {
             Self::Settled => f.write_str("settled"),
             Self::Waiting(causes) => {
-                let causes: Vec<_> = causes.iter().map(GapCause::to_string).collect();
+                let mut causes: Vec<_> = causes.iter().map(GapCause::to_string).collect();
+                causes.dedup();
                 write!(f, "waiting: {}", causes.join("; "))
             }
             Self::Braked(trip) => write!(f, "held by the brake: {trip}"),

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::{Timestamp, civil::Date};
-use model::{Clock, Coins, MissionId, Period, UserId};
+use model::{Clock, Period};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Archive, Evidence, Outcome, Run, Settlement, Tally, Unmatched, Verdict, decide::Terms,
-    judge::Ruling, roster::Roster,
+    Archive, Evidence, Outcome, ResultRow, Run, Settlement, Tally, Unmatched, Verdict,
+    decide::Terms, judge::Ruling, roster::Roster,
 };
-use crate::{Ledger, Platform, Reason, Status};
+use crate::Ledger;
 
 const USERS_AT_ONCE: usize = 32;
 /// Between batches, a task looks at the time and at the pause switch.
@@ -34,20 +34,6 @@ pub struct Progress {
     pub(super) tally: Tally,
     pub(super) result_files: Vec<String>,
     pub(super) was_paused: bool,
-}
-
-/// A line of a run's result file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ResultRow {
-    pub user_id: UserId,
-    pub mission_id: MissionId,
-    pub status: Status,
-    pub period: Period,
-    pub coins: Coins,
-    pub reason: Option<Reason>,
-    pub acquired_at: Option<Timestamp>,
-    pub view: Option<String>,
-    pub platform: Option<Platform>,
 }
 
 #[derive(Clone, Copy)]
@@ -172,21 +158,5 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
 impl ShardTask {
     fn roster_key(&self) -> String {
         self.run.key_in_round(self.day, &format!("users/{}.json", self.shard))
-    }
-}
-
-impl From<Outcome> for ResultRow {
-    fn from(Outcome { reward, reason }: Outcome) -> Self {
-        Self {
-            status: reward.status(),
-            coins: reward.coins(),
-            view: reward.view().map(|view| view.to_string()),
-            acquired_at: reward.attempts.last().and_then(|it| Timestamp::from_second(it.at).ok()),
-            user_id: reward.user,
-            mission_id: reward.mission,
-            period: reward.period,
-            platform: reward.platform,
-            reason,
-        }
     }
 }

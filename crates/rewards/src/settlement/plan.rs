@@ -103,10 +103,11 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
         let mut files: Vec<_> = awaited.map(|(file, _)| file.clone()).collect();
         let is_uploaded = evidence.files.iter().any(|file| file.name == FileId::Upload.name());
         if is_asked_for && !is_uploaded && run.request.release.is_none() {
-            let all = self.files_of(day).into_iter();
-            files.extend(
-                all.map(|(feed, utc_day)| FileId::Source { source: feed.name.clone(), utc_day }),
-            );
+            for (utc_day, feeds) in self.files_of(day) {
+                files.extend(
+                    feeds.iter().map(|it| FileId::Source { source: it.name.clone(), utc_day }),
+                );
+            }
         }
         Ok(files)
     }

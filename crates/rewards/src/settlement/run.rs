@@ -23,6 +23,9 @@ pub struct Request {
 pub struct Upload {
     pub name: String,
     pub key: String,
+    /// Given for a per-user totals report, which does not say what UTC day it is of.
+    #[serde(default)]
+    pub utc_day: Option<Date>,
 }
 
 /// An operator's decision on a day that is held.

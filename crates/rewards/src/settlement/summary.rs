@@ -1,5 +1,7 @@
 //! How a round ended, and whether another is worth waiting for.
 
+use std::fmt;
+
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp, civil::Date};
 use model::Clock;
@@ -65,13 +67,50 @@ impl Summary {
         keys::run(run_id, "summary.json")
     }
 
+    /// What the alarms and the dashboard watch, by metric name.
+    pub fn metrics(&self) -> Vec<(&'static str, f64)> {
+        let days_where =
+            |test: &dyn Fn(&DaySummary) -> bool| self.days.iter().filter(|it| test(it)).count();
+        let is_held = |it: &DaySummary| {
+            matches!(it.ending, Ending::Judged(Verdict::Braked(_) | Verdict::OverBudget { .. }))
+        };
+        let oldest_open = self.days.iter().find(|it| !it.is_settled()).map(|it| it.day);
+        let own = &self.own_day().tally;
+        let mut metrics = vec![
+            ("SettlementRuns", 1.0),
+            ("DaysHeld", days_where(&is_held) as f64),
+            ("DaysOverdue", days_where(&|it| it.is_overdue(self.written_at)) as f64),
+            (
+                "OldestOpenDayAge",
+                oldest_open.map_or(0, |day| (self.date - day).get_days() + 1).into(),
+            ),
+            ("CoinsIssued", own.coins.0 as f64),
+        ];
+        metrics.extend(own.rate.percent().map(|percent| ("MatchRate", percent)));
+        metrics
+    }
+
     /// The day that the run was for.
     pub fn own_day(&self) -> &DaySummary {
         self.days.iter().find(|it| it.day == self.date).expect("a run settles its own day")
     }
 }
 
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Judged(verdict) => verdict.fmt(f),
+            Self::Paused => f.write_str("paused"),
+            Self::Failed => f.write_str("unfinished: a step kept failing, and the logs have why"),
+        }
+    }
+}
+
 impl DaySummary {
+    pub fn is_settled(&self) -> bool {
+        self.ending == Ending::Judged(Verdict::Settled)
+    }
+
     fn waits_for(&self) -> &[GapCause] {
         if let Ending::Judged(Verdict::Waiting(causes)) = &self.ending { causes } else { &[] }
     }

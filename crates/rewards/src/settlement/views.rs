@@ -8,6 +8,7 @@ use std::{collections::BTreeMap, fmt::Write, ops::RangeInclusive};
 use anyhow::{Context, Result};
 use compact_str::CompactString;
 use foldhash::HashMap;
+use jiff::civil::{Date, date};
 use model::UserId;
 
 use crate::{
@@ -25,6 +26,12 @@ pub enum Sighting {
     Total { days_since_epoch: i32, views: u32 },
 }
 
+impl Sighting {
+    pub fn total(utc_day: Date, views: u32) -> Self {
+        Self::Total { days_since_epoch: (utc_day - date(1970, 1, 1)).get_days(), views }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct ViewSplitter {
     pub(super) shards: Shards,
@@ -36,10 +43,8 @@ impl ViewSplitter {
         Self { shards, parts: vec![String::new(); shards.0 as usize] }
     }
 
+    /// `user` is a valid id.
     pub fn add(&mut self, user: &str, sighting: Sighting) {
-        if UserId::check(user).is_err() {
-            return; // No claim can name this user.
-        }
         let part = &mut self.parts[self.shards.of(user) as usize];
         let written = match sighting {
             Sighting::At(second) => writeln!(part, "{user}\t{second}"),

@@ -48,6 +48,17 @@ pub enum PostingKind {
     Adjusted,
 }
 
+impl PostingKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Issued => "issued",
+            Self::Converted => "converted",
+            Self::Expired => "expired",
+            Self::Adjusted => "adjusted",
+        }
+    }
+}
+
 /// A line of the ledger: a paid reward, or an entry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Posting {

@@ -1,0 +1,93 @@
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use aws::sqs::{Outgoing, Queue};
+use clap::Args;
+use jiff::Timestamp;
+use rewards::Claim;
+use serde::Serialize;
+
+use crate::{
+    input::{self, BadLines},
+    output::{Exit, bad_input, progress, report},
+    session::Global,
+};
+
+const CLAIMS_PER_SEND: usize = 2000;
+/// A queue that the app is filling too never empties, so waiting ends when it stops shrinking.
+const STALLED_AFTER: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Args)]
+pub struct Command {
+    /// JSON Lines or CSV, with user_id, mission_id and acquired_at
+    #[arg(long)]
+    file: PathBuf,
+    /// Return as soon as the claims are on the queue
+    #[arg(long)]
+    no_wait: bool,
+}
+
+#[derive(Serialize)]
+struct Sent {
+    sent: u64,
+    refused: u64,
+    /// Messages that were still on the queue, whoever sent them.
+    queued: u64,
+}
+
+impl Command {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let records =
+            input::records::<Claim>(&self.file, &["user_id", "mission_id", "acquired_at"])?;
+        let session = global.session().await?;
+        let (queue, mut bad) = (session.stack.queue("claims"), BadLines::of(&self.file));
+        let (sent, mut batch) = (progress("claims sent"), Vec::new());
+        for record in records {
+            let record = record.map_err(bad_input)?;
+            let admitted = record.value.and_then(|claim| {
+                let admitted =
+                    session.config.admit(claim.clone(), &session.calendar, Timestamp::now());
+                admitted.map(|_| claim).map_err(|refusal| refusal.to_string())
+            });
+            match admitted {
+                Ok(claim) => batch.push(Outgoing::json(&claim)?),
+                Err(cause) => sent.suspend(|| bad.report(record.line, cause)),
+            }
+            if batch.len() == CLAIMS_PER_SEND {
+                queue.send_all(std::mem::take(&mut batch)).await?;
+                sent.inc(CLAIMS_PER_SEND as u64);
+            }
+        }
+        sent.inc(batch.len() as u64);
+        queue.send_all(batch).await?;
+        let count = sent.position();
+        drop(sent);
+
+        let queued = if self.no_wait { queue.depth().await? } else { drain(&queue).await? };
+        report(global.json, &Sent { sent: count, refused: bad.count, queued }, |it| {
+            format!(
+                "Sent {} claims and refused {}; {} are still queued.",
+                it.sent, it.refused, it.queued
+            )
+        })?;
+        Ok(if bad.count > 0 { Exit::BadInput } else { Exit::Done })
+    }
+}
+
+async fn drain(queue: &Queue) -> Result<u64> {
+    let (left, mut least, mut shrank_at) = (progress("claims queued"), u64::MAX, Instant::now());
+    loop {
+        let depth = queue.depth().await?;
+        left.set_position(depth);
+        if depth < least {
+            (least, shrank_at) = (depth, Instant::now());
+        }
+        if depth == 0 || shrank_at.elapsed() > STALLED_AFTER {
+            return Ok(depth);
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
