@@ -3,7 +3,9 @@
 //! - [`Source`] is one entry of `[[sources]]` in `gohobi.toml`.
 //! - [`Client`] fetches a source's files for a UTC day.
 //! - [`read_report`] turns a file into views.
+//! - [`admob`] checks the signed callbacks that stand in for a report.
 
+pub mod admob;
 mod fetch;
 mod report;
 mod source;

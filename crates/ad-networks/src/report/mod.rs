@@ -33,7 +33,7 @@ pub struct Reading {
 
 /// Takes one thread's share of a report, in no order. Every `user` is a valid [`UserId`].
 pub trait Sink: Send {
-    /// A view at a Unix second. The same user and second again is the same view.
+    /// A view at a Unix second of ten digits. The same user and second again is the same view.
     fn view(&mut self, user: &str, second: i64);
 
     /// So many views at some time on a UTC day. A user's totals within one report add up.
