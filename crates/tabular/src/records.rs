@@ -1,4 +1,8 @@
-use std::{collections::VecDeque, io::Read};
+use std::{
+    collections::VecDeque,
+    io::Read,
+    sync::{Condvar, Mutex},
+};
 
 use serde::de::DeserializeOwned;
 
@@ -34,15 +38,24 @@ impl<'a, T: DeserializeOwned> Records<'a, T> {
         Ok(Self { text, format, block: Block::default(), ready: VecDeque::new(), failed: false })
     }
 
-    /// In place of iterating: visits every record once, in no order, on one thread per worker.
-    pub fn scan<W: Send>(
-        self,
-        workers: &mut [W],
-        visit: impl Fn(&mut W, Record<T>) + Sync,
-    ) -> Result<(), Error> {
+    /// In place of iterating: parses on several threads, and visits the records in their order.
+    pub fn read_all(self, threads: usize, visit: impl FnMut(Record<T>) + Send) -> Result<(), Error>
+    where
+        T: Send,
+    {
         let (name, format) = (self.text.name.clone(), self.format);
-        self.text.scan(&format, workers, |worker, block| {
-            format.read(&name, block, |record| visit(worker, record))
+        let (turn, turn_passed) = (Mutex::new((0, visit)), Condvar::new());
+        let mut workers: Vec<_> = (0..threads).map(|_| Vec::new()).collect();
+        self.text.scan(&format, &mut workers, |records, block| {
+            let read = format.read(&name, block, |record| records.push(record));
+            let mut turn = (turn.lock())
+                .and_then(|turn| turn_passed.wait_while(turn, |(next, _)| *next != block.number))
+                .expect("another visit panicked");
+            // Before the visits, so that a panic in one still wakes the other threads.
+            turn.0 += 1;
+            turn_passed.notify_all();
+            records.drain(..).for_each(&mut turn.1);
+            read
         })
     }
 

@@ -21,6 +21,8 @@ const BLOCK_BYTES: usize = 256 << 10;
 #[derive(Default)]
 pub struct Block {
     pub text: Vec<u8>,
+    /// Its place in the file, from 0.
+    pub number: u64,
     pub first_line: u64,
     pub is_last: bool,
 }
@@ -38,6 +40,7 @@ pub struct Text<'a> {
     /// Read but not yet handed out. It starts on `line`.
     ahead: Vec<u8>,
     line: u64,
+    blocks: u64,
     lines_end_in_cr: bool,
     finished: bool,
 }
@@ -50,6 +53,7 @@ impl<'a> Text<'a> {
             input: Some(input),
             ahead: Vec::new(),
             line: 1,
+            blocks: 0,
             lines_end_in_cr: false,
             finished: false,
         };
@@ -102,7 +106,9 @@ impl<'a> Text<'a> {
         self.ahead.clear();
         self.ahead.extend_from_slice(&text[end..]);
         text.truncate(end);
-        (block.first_line, block.is_last) = (self.line, self.input.is_none());
+        (block.number, block.first_line) = (self.blocks, self.line);
+        block.is_last = self.input.is_none();
+        self.blocks += 1;
         self.line += count(b'\n', text);
         self.finished = block.is_last;
         Ok(true)

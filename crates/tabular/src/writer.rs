@@ -8,10 +8,14 @@ pub struct Writer<W: Write>(csv::Writer<W>);
 
 impl<W: Write> Writer<W> {
     pub fn new(output: W, header: &[&str]) -> io::Result<Self> {
-        let mut writer =
-            Self(csv::WriterBuilder::new().buffer_capacity(64 << 10).from_writer(output));
+        let mut writer = Self::without_header(output);
         writer.row(header)?;
         Ok(writer)
+    }
+
+    /// For a later part of a file.
+    pub fn without_header(output: W) -> Self {
+        Self(csv::WriterBuilder::new().buffer_capacity(64 << 10).from_writer(output))
     }
 
     /// Fails if the row is not as wide as the header.

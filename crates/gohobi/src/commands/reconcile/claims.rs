@@ -1,0 +1,83 @@
+use std::io::Read;
+
+use config::Config;
+use foldhash::HashMap;
+use jiff::Timestamp;
+use model::{Cadence, MissionId, Period};
+use rewards::{Claim, matching::Second};
+use serde::Serialize;
+use tabular::{Record, Records};
+
+use super::users::{UserNumber, Users};
+
+const MAX_LISTED_BAD_LINES: usize = 20;
+
+/// A claim, in 24 bytes. The fields are in the order that puts one reward's attempts together.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Attempt {
+    pub user: UserNumber,
+    /// A place in [`Claims::missions`].
+    pub mission: u32,
+    pub period: Period,
+    pub at: Second,
+}
+
+#[derive(Serialize)]
+pub struct BadLine {
+    pub line: u64,
+    pub cause: String,
+}
+
+#[derive(Default)]
+pub struct Claims {
+    pub users: Users,
+    pub missions: Vec<MissionId>,
+    /// Sorted by user.
+    pub attempts: Vec<Attempt>,
+    pub bad_count: u64,
+    pub bad_lines: Vec<BadLine>,
+    known_missions: HashMap<MissionId, (u32, Cadence)>,
+}
+
+impl Claims {
+    pub fn read(
+        name: &str,
+        input: impl Read + Send,
+        config: &Config,
+        threads: usize,
+    ) -> Result<Self, tabular::Error> {
+        let mut claims = Self::default();
+        let records = Records::open(name, input, &["user_id", "mission_id", "acquired_at"])?;
+        records.read_all(threads, |Record { line, value }| {
+            if let Err(cause) = value.and_then(|claim| claims.add(claim, config)) {
+                claims.bad_count += 1;
+                if claims.bad_lines.len() < MAX_LISTED_BAD_LINES {
+                    claims.bad_lines.push(BadLine { line, cause });
+                }
+            }
+        })?;
+        claims.attempts.sort_unstable_by_key(|attempt| attempt.user);
+        Ok(claims)
+    }
+
+    fn add(&mut self, claim: Claim, config: &Config) -> Result<(), String> {
+        let (mission, cadence) = self.mission(&claim.mission_id, config);
+        // Files have no "now", so no claim is too far ahead.
+        let period = claim.check_time(Timestamp::MAX).and(claim.period(cadence, &config.calendar));
+        let period = period.map_err(|refusal| refusal.to_string())?;
+        let user = self.users.add(claim.user_id.as_str());
+        self.attempts.push(Attempt { user, mission, period, at: claim.acquired_at.as_second() });
+        Ok(())
+    }
+
+    fn mission(&mut self, id: &MissionId, config: &Config) -> (u32, Cadence) {
+        if let Some(&known) = self.known_missions.get(id) {
+            return known;
+        }
+        let cadence = config.missions.get(id).map_or(Cadence::Daily, missions::Mission::cadence);
+        let new = (self.missions.len() as u32, cadence);
+        self.missions.push(id.clone());
+        self.known_missions.insert(id.clone(), new);
+        new
+    }
+}
