@@ -11,7 +11,7 @@ demo: build
 	@target/debug/demo
 
 test: build
-	cargo test --workspace --locked --no-fail-fast
+	cargo test --workspace --locked --no-fail-fast --lib --test '*' --bin gohobi
 
 up: build down
 	@nohup target/debug/up >.local/up.log 2>&1 </dev/null & echo $$! >.local/up.pid

@@ -133,6 +133,23 @@ Resources:
             - { AttributeName: chore_due, KeyType: RANGE }
           Projection: { ProjectionType: KEYS_ONLY }
 
+  CallbacksTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableName: !Sub ${AWS::StackName}-callbacks
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: { SSEEnabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      TimeToLiveSpecification: { AttributeName: expires_at, Enabled: true }
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+
   Reports:
     Type: AWS::S3::Bucket
     DeletionPolicy: Retain
@@ -296,6 +313,9 @@ Resources:
             - Effect: Allow
               Action: secretsmanager:GetSecretValue
               Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !GetAtt CallbacksTable.Arn
             - !If
               - HasSourceBucket
               - Effect: Allow
@@ -460,6 +480,60 @@ Resources:
           Type: Schedule
           Properties: { Schedule: rate(1 minute) }
 
+  AdmobCallback:
+    Type: AWS::Serverless::Function
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-admob-callback
+      CodeUri: ../target/lambda/admob-callback/bootstrap.zip
+      Timeout: 15
+      Policies:
+        - !Ref ReadControls
+        - Statement:
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt CallbacksTable.Arn
+
+  # An HTTP API hands over the query exactly as it was signed; a function URL does not.
+  CallbackApi:
+    Type: AWS::ApiGatewayV2::Api
+    Properties:
+      Name: !Sub ${AWS::StackName}-callbacks
+      ProtocolType: HTTP
+
+  CallbackStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Properties:
+      ApiId: !Ref CallbackApi
+      StageName: $default
+      AutoDeploy: true
+
+  AdmobIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: RewardsOn
+    Properties:
+      ApiId: !Ref CallbackApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt AdmobCallback.Arn
+      PayloadFormatVersion: "2.0"
+
+  AdmobRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: RewardsOn
+    Properties:
+      ApiId: !Ref CallbackApi
+      RouteKey: GET /admob
+      Target: !Sub integrations/${AdmobIntegration}
+
+  AdmobPermission:
+    Type: AWS::Lambda::Permission
+    Condition: RewardsOn
+    Properties:
+      FunctionName: !Ref AdmobCallback
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${CallbackApi}/*
+
   SettlementFailedAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: RewardsOn
@@ -594,5 +668,9 @@ Outputs:
     Value: !Ref ClaimsQueue
   PointsQueueUrl:
     Value: !Ref PointsQueue
+  CallbackApiId:
+    Value: !Ref CallbackApi
+  AdmobCallbackUrl:
+    Value: !Sub ${CallbackApi.ApiEndpoint}/admob
   AlarmTopicArn:
     Value: !Ref Alarms

@@ -3,12 +3,15 @@
 
 use std::{io, thread};
 
-use ad_networks::{Client, Reading, RowCounts, Sink, Source, read_report};
+use ad_networks::{Client, Kind, Reading, RowCounts, Sink, Source, read_report};
 use anyhow::{Context, Result};
-use aws::{Stack, rewards::Bucket};
+use aws::{
+    Stack,
+    rewards::{Bucket, CallbacksTable},
+};
 use config::Config;
 use futures::TryStreamExt;
-use jiff::civil::Date;
+use jiff::{Timestamp, civil::Date};
 use rewards::{
     Shards,
     settlement::{FileId, Problem, Report, Run, Sighting, ViewSplitter},
@@ -38,6 +41,9 @@ impl Fetcher<'_> {
                 FileId::Source { source, utc_day } => {
                     let source =
                         self.config.sources.named(source).context("the source was removed")?;
+                    if let Kind::AdMob { .. } = source.kind {
+                        return self.collect_callbacks(source, *utc_day).await;
+                    }
                     let folder =
                         Run::key(&run.id, &format!("reports/{}/{}", file.name(), run.round));
                     self.download(source, *utc_day, &folder).await?
@@ -47,6 +53,25 @@ impl Fetcher<'_> {
         };
         let report = report.await.map_err(|error| Problem::Failed(format!("{error:#}")))?;
         report.ok_or(Problem::NotPublished)
+    }
+
+    async fn collect_callbacks(&self, source: &Source, day: Date) -> Result<Option<Report>> {
+        let table = CallbacksTable::new(self.stack);
+        let Some(mut callbacks) = table.views(&source.name, day, Timestamp::now()) else {
+            return Ok(None);
+        };
+        let (mut views, mut rows) = (ViewSplitter::new(self.config.rewards.shards), 0);
+        while let Some(callback) = callbacks.try_next().await? {
+            views.add(callback.user.as_str(), Sighting::At(callback.second));
+            rows += 1;
+        }
+        Ok(Some(Report {
+            views,
+            rows,
+            ignored: [].into(),
+            originals: vec![],
+            has_empty_file: false,
+        }))
     }
 
     fn uploads(&self, run: &Run) -> Result<Vec<Original>> {

@@ -1,6 +1,7 @@
 //! Rewards on DynamoDB, S3, SQS and Step Functions.
 
 mod bucket;
+mod callbacks;
 mod items;
 mod ledger;
 mod workflow;
@@ -9,6 +10,7 @@ use anyhow::Result;
 use rewards::{PointsMessage, PointsQueue};
 
 pub use bucket::Bucket;
+pub use callbacks::CallbacksTable;
 pub use ledger::WalletsTable;
 pub use workflow::{Execution, Workflow};
 

@@ -11,6 +11,7 @@ mod import;
 mod pause;
 mod reconcile;
 mod settle;
+mod user;
 mod wallet;
 
 use anyhow::Result;
@@ -40,6 +41,9 @@ pub enum Command {
     Export(export::Command),
     /// Bring in balances and paid rewards from an old system
     Import(import::Command),
+    /// Export or erase one user's data
+    #[command(subcommand)]
+    User(user::Command),
 
     /// Check gohobi.toml, or make it live
     #[command(subcommand)]
@@ -66,6 +70,7 @@ impl Command {
             Self::Audit => audit::run(global).await,
             Self::Export(command) => command.run(global).await,
             Self::Import(command) => command.run(global).await,
+            Self::User(command) => command.run(global).await,
 
             Self::Config(command) => command.run(global).await,
             Self::DeadLetters(command) => command.run(global).await,

@@ -1,0 +1,51 @@
+//! A user's right to see their data, and to have it erased.
+
+use anyhow::Result;
+use clap::Subcommand;
+use model::UserId;
+use rewards::Ledger;
+use serde_json::json;
+
+use super::wallet::WalletReport;
+use crate::{
+    output::{Exit, bad_input, report},
+    session::Global,
+};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print what is stored about a user, as JSON
+    Export { user: UserId },
+    /// Erase a user for good. Their coins are forfeited, and their id never earns again
+    Erase {
+        user: UserId,
+        /// Confirm, since it cannot be undone
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+impl Command {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let session = global.session().await?;
+        let ledger = session.ledger();
+        match self {
+            Self::Export { user } => {
+                let wallet = WalletReport::from(ledger.books(&user).await?);
+                report(true, &json!({ "wallet": wallet }), |_| String::new())?;
+            }
+            Self::Erase { yes: false, .. } => {
+                return Err(bad_input("erasing cannot be undone; add --yes"));
+            }
+            Self::Erase { user, yes: true } => {
+                let alias = format!("erased-{:032x}", fastrand::u128(..)).parse()?;
+                let points = session.stack.queue("points");
+                rewards::erase(&ledger, &points, session.bookkeeper(), &user, alias).await?;
+                report(global.json, &json!({ "erased": user }), |_| {
+                    format!("Erased user {user}.")
+                })?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
