@@ -29,7 +29,7 @@ pub use writer::Writer;
 pub const MAX_ROW_BYTES: usize = 1 << 20;
 /// The most that a gzip file may hold.
 pub const MAX_DECOMPRESSED_BYTES: u64 = 64 << 30;
-/// How many times its own size a gzip file may hold. Real reports hold 5 to 20 times theirs.
+/// How many times its own size a gzip file may hold. Only a file of one repeated row comes near it.
 pub const MAX_COMPRESSION_RATIO: u64 = 500;
 /// The header is one of this many first lines.
 pub const MAX_HEADER_LINE: usize = 50;

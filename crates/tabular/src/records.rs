@@ -38,8 +38,8 @@ impl<'a, T: DeserializeOwned> Records<'a, T> {
         Ok(Self { text, format, block: Block::default(), ready: VecDeque::new(), failed: false })
     }
 
-    /// In place of iterating: parses on several threads, and visits the records in their order.
-    pub fn read_all(self, threads: usize, visit: impl FnMut(Record<T>) + Send) -> Result<(), Error>
+    /// In place of iterating: parses on several threads, and visits batches in the file's order.
+    pub fn read_all(self, threads: usize, visit: impl FnMut(&[Record<T>]) + Send) -> Result<(), Error>
     where
         T: Send,
     {
@@ -47,14 +47,15 @@ impl<'a, T: DeserializeOwned> Records<'a, T> {
         let (turn, turn_passed) = (Mutex::new((0, visit)), Condvar::new());
         let mut workers: Vec<_> = (0..threads).map(|_| Vec::new()).collect();
         self.text.scan(&format, &mut workers, |records, block| {
+            records.clear();
             let read = format.read(&name, block, |record| records.push(record));
             let mut turn = (turn.lock())
                 .and_then(|turn| turn_passed.wait_while(turn, |(next, _)| *next != block.number))
                 .expect("another visit panicked");
-            // Before the visits, so that a panic in one still wakes the other threads.
+            // Before the visit, so that a panic in it still wakes the other threads.
             turn.0 += 1;
             turn_passed.notify_all();
-            records.drain(..).for_each(&mut turn.1);
+            turn.1(records);
             read
         })
     }

@@ -25,7 +25,7 @@ enum Cells<'a> {
 
 impl Row<'_> {
     /// A cell's text, without its quotes and the spaces around it.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, column: usize) -> Cow<'_, [u8]> {
         match &self.0 {
             Cells::Quoted(record) => unquote(&record[column]),
@@ -34,7 +34,7 @@ impl Row<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn unquote(cell: &[u8]) -> Cow<'_, [u8]> {
     match cell.trim_ascii() {
         [b'"', inner @ .., b'"'] => simd_csv::unescape(inner.trim_ascii(), b'"'),

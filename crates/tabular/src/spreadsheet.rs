@@ -39,7 +39,11 @@ fn is_number_format(digits: usize, tail: &[u8]) -> bool {
 
 /// Whether a spreadsheet would run `cell` as a formula, or would but for the apostrophes before it.
 /// Writing adds one apostrophe to such a cell and reading takes one away, so nothing is lost.
+#[inline]
 pub(crate) fn needs_apostrophe(cell: &str) -> bool {
+    if cell.bytes().next().is_none_or(|first| first.is_ascii_alphanumeric()) {
+        return false;
+    }
     match cell.trim_start_matches(['\'', ' ']).as_bytes() {
         [b'-', number @ ..] => !number.iter().all(|&byte| byte.is_ascii_digit() || byte == b'.'),
         [b'=' | b'+' | b'@' | b'\t' | b'\r' | b'\n', ..] => true,

@@ -156,7 +156,7 @@ impl<S: Sink> Worker<'_, S> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_left_out(&self, filter: &Option<Filter>, row: &Row) -> Result<bool, String> {
         let Some(filter) = filter else { return Ok(false) };
         let cell = row.cell(filter.column);

@@ -39,23 +39,25 @@ const PLAUSIBLE: std::ops::Range<i64> = 1_000_000_000..10_000_000_000;
 pub struct TimeReader {
     zone: TimeZone,
     pattern: Option<String>,
-    /// The last date met in the networks' own spelling, and its first second.
-    last_date: Option<([u8; 10], i64)>,
+    /// Dates met in the networks' own spelling, by their last digit, each with its first second.
+    dates: [Option<([u8; 10], i64)>; 16],
     /// The last pattern that could mean only one thing. A file keeps to one, so it is tried first.
     last_pattern: String,
 }
 
 impl TimeReader {
     pub fn new(zone: TimeZone, pattern: Option<String>) -> Self {
-        Self { zone, pattern, last_date: None, last_pattern: String::new() }
+        Self { zone, pattern, dates: [None; 16], last_pattern: String::new() }
     }
 
     /// The Unix second that `cell` names.
     #[inline]
     pub fn second(&mut self, cell: &[u8]) -> Result<i64, String> {
         let usual = split_usual(cell);
-        if let (Some((date, elapsed)), Some((last, midnight))) = (usual, &self.last_date)
-            && date == last
+        let slot = |date: &[u8; 10]| usize::from(date[9] % 16);
+        if let Some((date, elapsed)) = usual
+            && let Some((known, midnight)) = &self.dates[slot(date)]
+            && date == known
         {
             return Ok(midnight + elapsed);
         }
@@ -63,8 +65,9 @@ impl TimeReader {
         if let Some((date, elapsed)) = usual
             && self.pattern.is_none()
             && self.keeps_its_offset_around(second)
+ && [second - 86_400, second + 86_400].iter().all(|near| PLAUSIBLE.contains(near))
         {
-            self.last_date = Some((*date, second - elapsed));
+            self.dates[slot(date)] = Some((*date, second - elapsed));
         }
         Ok(second)
     }

@@ -48,24 +48,32 @@ impl Claims {
     ) -> Result<Self, tabular::Error> {
         let mut claims = Self::default();
         let records = Records::open(name, input, &["user_id", "mission_id", "acquired_at"])?;
-        records.read_all(threads, |Record { line, value }| {
-            if let Err(cause) = value.and_then(|claim| claims.add(claim, config)) {
-                claims.bad_count += 1;
-                if claims.bad_lines.len() < MAX_LISTED_BAD_LINES {
-                    claims.bad_lines.push(BadLine { line, cause });
-                }
-            }
-        })?;
+        records.read_all(threads, |batch| claims.add_all(batch, config))?;
         claims.attempts.sort_unstable_by_key(|attempt| attempt.user);
         Ok(claims)
     }
 
-    fn add(&mut self, claim: Claim, config: &Config) -> Result<(), String> {
+    fn add_all(&mut self, batch: &[Record<Claim>], config: &Config) {
+        let ids = batch.iter().map(|record| record.value.as_ref().map_or("", |it| it.user_id.as_str()));
+        let mut known = self.users.find_all(ids).into_iter().peekable();
+        for (place, Record { line, value }) in batch.iter().enumerate() {
+            let user = known.next_if(|(found, _)| *found == place).map(|(_, user)| user);
+            let claim = value.as_ref().map_err(String::clone);
+            if let Err(cause) = claim.and_then(|claim| self.add(claim, user, config)) {
+                self.bad_count += 1;
+                if self.bad_lines.len() < MAX_LISTED_BAD_LINES {
+                    self.bad_lines.push(BadLine { line: *line, cause });
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, claim: &Claim, user: Option<UserNumber>, config: &Config) -> Result<(), String> {
         let (mission, cadence) = self.mission(&claim.mission_id, config);
         // Files have no "now", so no claim is too far ahead.
         let period = claim.check_time(Timestamp::MAX).and(claim.period(cadence, &config.calendar));
         let period = period.map_err(|refusal| refusal.to_string())?;
-        let user = self.users.add(claim.user_id.as_str());
+        let user = user.unwrap_or_else(|| self.users.add(claim.user_id.as_str()));
         self.attempts.push(Attempt { user, mission, period, at: claim.acquired_at.as_second() });
         Ok(())
     }

@@ -96,7 +96,7 @@ fn settle(
     attempts.chunk_by_mut(|a, b| a.user == b.user).for_each(<[_]>::sort_unstable);
     attempts.dedup();
 
-    let mut writer = Writer::without_header(Vec::new());
+    let mut writer = Writer::without_header(Vec::with_capacity(batch.len() * 128));
     let mut cells = TimeCells::new(&config.calendar);
     let mut matcher = Matcher::new(config.rewards.window());
     let mut views = views.starting_at(batch[0].user);

@@ -1,4 +1,4 @@
-use std::hash::BuildHasher;
+use std::{hash::BuildHasher, ops::Range};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -7,30 +7,40 @@ use hashbrown::HashTable;
 pub type UserNumber = u32;
 
 /// Texts end to end in one allocation.
-#[derive(Default)]
 pub struct Texts {
     joined: String,
-    ends: Vec<usize>,
+    /// Where each starts, and where the last ends.
+    bounds: Vec<usize>,
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Self { joined: String::new(), bounds: vec![0] }
+    }
 }
 
 impl Texts {
+    #[inline]
     pub fn push(&mut self, text: &str) {
         self.joined.push_str(text);
-        self.ends.push(self.joined.len());
-    }
-
-    #[inline]
-    pub fn get(&self, index: usize) -> &str {
-        &self.joined[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
-    }
-
-    pub fn len(&self) -> usize {
-        self.ends.len()
+        self.bounds.push(self.joined.len());
     }
 
     pub fn clear(&mut self) {
         self.joined.clear();
-        self.ends.clear();
+        self.bounds.truncate(1);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.bounds.array_windows().map(|&[start, end]| &self.joined[start..end])
+    }
+
+    fn span(&self, index: UserNumber) -> Range<usize> {
+        self.bounds[index as usize]..self.bounds[index as usize + 1]
+    }
+
+    fn get(&self, index: UserNumber) -> &str {
+        &self.joined[self.span(index)]
     }
 }
 
@@ -45,9 +55,9 @@ pub struct Users {
 impl Users {
     pub fn add(&mut self, id: &str) -> UserNumber {
         let Self { ids, numbers, hasher } = self;
-        let is_it = |&number: &UserNumber| ids.get(number as usize) == id;
-        let rehash = |&number: &UserNumber| hasher.hash_one(ids.get(number as usize));
-        let next = ids.len() as UserNumber;
+        let is_it = |&number: &UserNumber| ids.get(number) == id;
+        let rehash = |&number: &UserNumber| hasher.hash_one(ids.get(number));
+        let next = numbers.len() as UserNumber;
         let number = *numbers.entry(hasher.hash_one(id), is_it, rehash).or_insert(next).get();
         if number == next {
             ids.push(id);
@@ -55,13 +65,32 @@ impl Users {
         number
     }
 
-    #[inline]
+    pub fn id(&self, number: UserNumber) -> &str {
+        self.ids.get(number)
+    }
+
     pub fn find(&self, id: &str) -> Option<UserNumber> {
         self.numbers.find(self.hasher.hash_one(id), |&number| self.id(number) == id).copied()
     }
 
-    #[inline]
-    pub fn id(&self, number: UserNumber) -> &str {
-        self.ids.get(number as usize)
+    /// The known ones among `ids`, each with its place there.
+    ///
+    /// One search is a chain of four cache misses. Taking each step for all the ids before the
+    /// next lets the processor wait for many misses at once.
+    pub fn find_all<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Vec<(usize, UserNumber)> {
+        let hashed: Vec<_> = ids.map(|id| (id, self.hasher.hash_one(id))).collect();
+        let mut slots = Vec::with_capacity(hashed.len());
+        for (place, &(_, hash)) in hashed.iter().enumerate() {
+            slots.extend(self.numbers.find(hash, |_| true).map(|slot| (place, slot)));
+        }
+        let mut found: Vec<_> = slots.into_iter().map(|(place, slot)| (place, *slot)).collect();
+        let spans: Vec<_> = found.iter().map(|&(_, number)| self.ids.span(number)).collect();
+        let mut texts = spans.into_iter().map(|span| &self.ids.joined[span]).collect::<Vec<_>>().into_iter();
+        // So far only a few bits of each hash have been compared.
+        found.retain_mut(|(place, number)| {
+            let id = hashed[*place].0;
+            texts.next() == Some(id) || self.find(id).map(|other| *number = other).is_some()
+        });
+        found
     }
 }

@@ -36,7 +36,7 @@ type Totals = BTreeMap<(UserNumber, i32), u32>;
 #[repr(align(128))]
 pub struct Collector<'a> {
     users: &'a Users,
-    /// Looked up together, so that the processor waits for many cache misses at once.
+    /// Ids and seconds, to be looked up together.
     waiting: (Texts, Vec<Second>),
     timed: Vec<Timed>,
     totals: Vec<((UserNumber, i32), u32)>,
@@ -51,9 +51,9 @@ impl<'a> Collector<'a> {
 
     fn look_up(&mut self) {
         let (ids, seconds) = &mut self.waiting;
-        for (index, second) in seconds.drain(..).enumerate() {
-            self.timed.extend(self.users.find(ids.get(index)).map(|user| Timed::new(user, second)));
-        }
+        let found = self.users.find_all(ids.iter()).into_iter();
+        self.timed.extend(found.map(|(place, user)| Timed::new(user, seconds[place])));
+        seconds.clear();
         ids.clear();
     }
 }
