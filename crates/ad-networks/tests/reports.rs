@@ -119,9 +119,14 @@ fn spreadsheet_damage_is_an_error_with_its_line() {
 
 #[test]
 fn no_user_id_holds_up_a_networks_own_file() {
-    let users = ["1.23E+11", "=1+1", "\"", &"x".repeat(8192), "a\nb"];
+    let imitation = format!(",,,,\n{},,,,,,,,,,", max::report(&sample()));
+    let users =
+        ["1.23E+11", "=1+1", "\"", &"x".repeat(8192), "a\nb", &"a\r".repeat(99), &imitation];
     let mut file = max::report(&users.map(|user| Impression::rewarded(user, NOON))).into_bytes();
     file.extend(b"2026-12-10 12:00:00,,,,REWARD,,,,,,\xff,,,,\n");
     let (_, counts) = read(file, &Reading { verbatim: true, ..Reading::default() }).unwrap();
-    assert_eq!(counts, RowCounts { rewarded: 3, unusable_user_id: 3, ..RowCounts::default() });
+    assert_eq!(
+        counts,
+        RowCounts { rewarded: 3, unusable_user_id: 4, rows_in_text: 1, ..RowCounts::default() }
+    );
 }

@@ -1,7 +1,5 @@
 use std::fmt;
 
-use crate::MAX_ROW_BYTES;
-
 /// What is wrong with a file, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{file}, line {line}: {cause}")]
@@ -27,8 +25,4 @@ pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
     let mut chars = text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c });
     let start: String = chars.by_ref().take(max_chars).collect();
     if chars.next().is_some() { start + "…" } else { start }
-}
-
-pub(crate) fn row_too_long() -> String {
-    format!("the row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)
 }

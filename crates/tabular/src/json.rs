@@ -2,15 +2,11 @@
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{
-    MAX_ROW_BYTES,
-    error::{row_too_long, shorten},
-    excerpt,
-};
+use crate::{Flaw, MAX_ROW_BYTES, error::shorten, excerpt};
 
 pub fn deserialize<T: DeserializeOwned>(record: &[u8]) -> Result<T, String> {
     if record.len() > MAX_ROW_BYTES {
-        return Err(row_too_long());
+        return Err(Flaw::TooLong.to_string());
     }
     let text =
         str::from_utf8(record).map_err(|_| "the text is not UTF-8; save the file as UTF-8")?;

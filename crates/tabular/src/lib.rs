@@ -20,7 +20,7 @@ mod writer;
 
 pub use error::{Error, excerpt};
 pub use records::{Record, Records};
-pub use rows::Row;
+pub use rows::{Flaw, Row};
 pub use spreadsheet::check_id;
 pub use table::{Header, Table};
 pub use writer::Writer;

@@ -39,7 +39,11 @@ impl<'a, T: DeserializeOwned> Records<'a, T> {
     }
 
     /// In place of iterating: parses on several threads, and visits batches in the file's order.
-    pub fn read_all(self, threads: usize, visit: impl FnMut(&[Record<T>]) + Send) -> Result<(), Error>
+    pub fn read_all(
+        self,
+        threads: usize,
+        visit: impl FnMut(&[Record<T>]) + Send,
+    ) -> Result<(), Error>
     where
         T: Send,
     {
@@ -135,7 +139,9 @@ impl Format {
             }
             Self::JsonArray => read_elements(name, block, visit),
             Self::Csv(header) => header.dialect.each_row(block, |line, row| {
-                let value = row.and_then(|row| cells::deserialize(&header.names, row));
+                let value = row
+                    .map_err(|flaw| flaw.to_string())
+                    .and_then(|row| cells::deserialize(&header.names, row));
                 visit(Record { line, value });
                 Ok(())
             }),

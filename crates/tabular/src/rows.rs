@@ -6,12 +6,11 @@
 
 use std::{borrow::Cow, io::Read};
 
-use memchr::{memchr, memrchr_iter};
+use memchr::{memchr_iter, memrchr_iter};
 use simd_csv::{ZeroCopyByteRecord, ZeroCopyReaderBuilder};
 
 use crate::{
     MAX_ROW_BYTES,
-    error::row_too_long,
     text::{Block, Framing, count, lines, whole_lines},
 };
 
@@ -40,6 +39,24 @@ pub fn unquote(cell: &[u8]) -> Cow<'_, [u8]> {
         [b'"', inner @ .., b'"'] => simd_csv::unescape(inner.trim_ascii(), b'"'),
         bare => Cow::Borrowed(bare),
     }
+}
+
+/// Why some lines are not a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Flaw {
+    #[error("the row has {found} field(s) and the header has {expected}")]
+    Width { found: usize, expected: usize },
+    #[error("the row has {found} field(s) and the header has {expected}: the file is cut short")]
+    CutShort { found: usize, expected: usize },
+    #[error("the row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)]
+    TooLong,
+    #[error("a quote opens here and never closes")]
+    OpenQuote,
+    #[error("a stray quote here takes in the next {0} line(s)")]
+    StrayQuote(u64),
+    /// Valid CSV, but also just what two stray quotes in one column make of the rows between them.
+    #[error("a quote here takes in the next {0} line(s), which look like rows of their own")]
+    QuotedRows(u64),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -75,7 +92,7 @@ impl Dialect {
     pub fn each_row<E>(
         self,
         block: &Block,
-        mut visit: impl FnMut(u64, Result<&Row, String>) -> Result<(), E>,
+        mut visit: impl FnMut(u64, Result<&Row, Flaw>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut reader = self.fast_reader(&block.text);
         let mut rest = &block.text[..];
@@ -108,7 +125,7 @@ impl Dialect {
         self,
         text: &[u8],
         mut line: u64,
-        mut visit: impl FnMut(u64, Result<&Row, String>) -> Result<(), E>,
+        mut visit: impl FnMut(u64, Result<&Row, Flaw>) -> Result<(), E>,
     ) -> Result<(), E> {
         // Only a row whose quote never closes reads on to the second of these line ends.
         let mut reader = csv::ReaderBuilder::new()
@@ -126,7 +143,7 @@ impl Dialect {
                 (source, line) = (rest, line + 1);
             }
             if end == text.len() + 2 {
-                visit(line, Err("a quote opens here and never closes".into()))?;
+                visit(line, Err(Flaw::OpenQuote))?;
             } else if !self.is_blank(source) {
                 let row = Row(Cells::Unquoted(&record));
                 visit(line, self.check(source, record.len()).map(|()| &row))?;
@@ -136,26 +153,34 @@ impl Dialect {
         Ok(())
     }
 
-    fn check(self, source: &[u8], width: usize) -> Result<(), String> {
-        let row = source.trim_ascii_end();
-        if memchr(b'\n', row).is_some() {
-            // Two stray quotes in one column make valid CSV of all the rows between them.
-            let is_row = |line: &[u8]| count(self.separator, line) + 1 >= self.width as u64;
-            let (first, last) = (lines(row).next(), lines(row).last());
-            if width != self.width || first.is_some_and(is_row) && last.is_some_and(is_row) {
-                let taken = count(b'\n', row);
-                return Err(format!("a stray quote here takes in the next {taken} line(s)"));
+    fn check(self, source: &[u8], found: usize) -> Result<(), Flaw> {
+        let (row, expected) = (source.trim_ascii_end(), self.width);
+        if let taken @ 1.. = count(b'\n', row) {
+            if found != expected || !self.is_quoted_properly(row) {
+                return Err(Flaw::StrayQuote(taken));
+            }
+            let is_row = |line: &[u8]| count(self.separator, line) + 1 >= expected as u64;
+            if lines(row).next().is_some_and(is_row) && lines(row).last().is_some_and(is_row) {
+                return Err(Flaw::QuotedRows(taken));
             }
         }
-        if row.len() > MAX_ROW_BYTES {
-            return Err(row_too_long());
+        match found {
+            _ if row.len() > MAX_ROW_BYTES => Err(Flaw::TooLong),
+            _ if found == expected => Ok(()),
+            _ if found < expected && !source.ends_with(b"\n") => {
+                Err(Flaw::CutShort { found, expected })
+            }
+            _ => Err(Flaw::Width { found, expected }),
         }
-        if width == self.width {
-            return Ok(());
-        }
-        let cut = width < self.width && !source.ends_with(b"\n");
-        let hint = if cut { ": the file is cut short" } else { "" };
-        Err(format!("the row has {width} field(s) and the header has {}{hint}", self.width))
+    }
+
+    /// Whether every quoted stretch starts and ends at the edge of a field, or at a doubled quote.
+    fn is_quoted_properly(self, row: &[u8]) -> bool {
+        let is_edge =
+            |byte: Option<&u8>| byte.is_none_or(|&byte| byte == self.separator || byte == b'"');
+        memchr_iter(b'"', row)
+            .enumerate()
+            .all(|(nth, at)| is_edge(if nth % 2 == 0 { row[..at].last() } else { row.get(at + 1) }))
     }
 
     #[inline]

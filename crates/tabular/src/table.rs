@@ -1,7 +1,7 @@
 use std::{cmp::Reverse, io::Read};
 
 use crate::{
-    Error, MAX_COLUMNS, MAX_HEADER_LINE, Row, excerpt,
+    Error, Flaw, MAX_COLUMNS, MAX_HEADER_LINE, Row, excerpt,
     rows::{Dialect, unquote},
     text::{Text, lines},
 };
@@ -34,18 +34,17 @@ impl<'a> Table<'a> {
         &self.header
     }
 
-    /// Visits every row once, in no order, on one thread per worker. It stops at a row that cannot
-    /// be read or that `visit` refuses, and reports the first such row in the file.
+    /// Visits every row once, in no order, on one thread per worker. It stops when `visit` refuses a
+    /// row, and reports the first such row in the file.
     pub fn scan<W: Send>(
         self,
         workers: &mut [W],
-        visit: impl Fn(&mut W, &Row) -> Result<(), String> + Sync,
+        visit: impl Fn(&mut W, Result<&Row, Flaw>) -> Result<(), String> + Sync,
     ) -> Result<(), Error> {
         let Header { dialect, file, .. } = &self.header;
         self.text.scan(dialect, workers, |worker, block| {
             dialect.each_row(block, |line, row| {
-                row.and_then(|row| visit(worker, row))
-                    .map_err(|cause| Error::new(file, line, cause))
+                visit(worker, row).map_err(|cause| Error::new(file, line, cause))
             })
         })
     }

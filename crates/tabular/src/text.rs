@@ -10,8 +10,7 @@ use std::{
 use memchr::{memchr, memchr_iter, memrchr};
 
 use crate::{
-    Error, MAX_ROW_BYTES,
-    error::row_too_long,
+    Error, Flaw, MAX_ROW_BYTES,
     input::{self, Input},
 };
 
@@ -59,7 +58,8 @@ impl<'a> Text<'a> {
         };
         let mut start = Vec::new();
         text.read_more(&mut start, 0)?;
-        text.lines_end_in_cr = count(b'\r', &start) > 2 * count(b'\n', &start);
+        let first_line = lines(&start).next().unwrap_or_default();
+        text.lines_end_in_cr = first_line.trim_ascii_end().contains(&b'\r');
         text.mend_line_ends(&mut start);
         text.ahead = start;
         Ok(text)
@@ -98,7 +98,7 @@ impl<'a> Text<'a> {
             match framing.whole_rows(text) {
                 Some(end) => break end,
                 None if length > MAX_ROW_BYTES => {
-                    return Err(Error::new(&self.name, self.line, row_too_long()));
+                    return Err(Error::new(&self.name, self.line, Flaw::TooLong));
                 }
                 None => {}
             }

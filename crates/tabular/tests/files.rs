@@ -42,6 +42,7 @@ fn scan(file: impl Read + Send, width: usize) -> Result<Vec<Vec<String>>, String
     let mut workers = [vec![], vec![], vec![]];
     let table = Table::open("f", file, &["a"]).map_err(|error| error.to_string())?.unwrap();
     let scanned = table.scan(&mut workers, |rows, row| {
+        let row = row.map_err(|flaw| flaw.to_string())?;
         rows.push((0..width).map(|at| String::from_utf8_lossy(&row.cell(at)).into()).collect());
         Ok(())
     });
@@ -150,7 +151,11 @@ fn stray_quotes_never_swallow_rows() {
     assert_eq!(rows("a,b,c\n1,5\" x,y\n2,x,y\n3,7\" x,y\n"), Ok(3));
     assert_eq!(
         rows("a,b,c\n1,\"x,y\n2,x,y\n3,x\",y\n").unwrap_err(),
-        "f, line 2: a stray quote here takes in the next 2 line(s)"
+        "f, line 2: a quote here takes in the next 2 line(s), which look like rows of their own"
+    );
+    assert_eq!(
+        rows("a,b,c\n1,\"x,y\n2,\"x\",y\n").unwrap_err(),
+        "f, line 2: a stray quote here takes in the next 1 line(s)"
     );
     for cut in
         ["a,b,c\n1,x,\"y\n2,x,y\n", "a,b,c\n1,x,\"y\n", "a,b,c\n1,x,\"y", "a,b,c\n1,x,\"y\n\n"]

@@ -49,7 +49,7 @@ impl Impression {
 
     /// The user as a CSV cell.
     pub(crate) fn user_cell(&self) -> String {
-        match self.user.contains([',', '"', '\n']) {
+        match self.user.contains([',', '"', '\n', '\r']) {
             true => format!("\"{}\"", self.user.replace('"', "\"\"")),
             false => self.user.clone(),
         }

@@ -8,7 +8,7 @@ use std::{io::Read, ops::AddAssign};
 use jiff::civil::Date;
 use model::UserId;
 use serde::{Deserialize, Serialize};
-use tabular::{Error, Row, Table, excerpt};
+use tabular::{Error, Flaw, Row, Table, excerpt};
 
 pub use self::layout::Columns;
 use self::{
@@ -26,8 +26,8 @@ pub struct Reading {
     pub placements: Vec<String>,
     /// The UTC day that the file covers. A totals report is refused without it.
     pub day: Option<Date>,
-    /// No spreadsheet can have touched the file, so an id such as `1.23E+11` is only an odd id, and
-    /// whoever chose it cannot hold up everybody else's rewards.
+    /// A program wrote the file and nobody has edited it. What would elsewhere be a sign of damage,
+    /// such as the id `1.23E+11`, is then only a user's odd text, and holds up nobody's rewards.
     pub verbatim: bool,
 }
 
@@ -50,6 +50,8 @@ pub struct RowCounts {
     pub no_user_id: u64,
     /// Too long, or not text: no claim can bear such an id.
     pub unusable_user_id: u64,
+    /// Somebody's text is made to look like further rows. Only a verbatim file gets past one.
+    pub rows_in_text: u64,
 }
 
 impl RowCounts {
@@ -58,13 +60,14 @@ impl RowCounts {
     }
 
     /// The rows that are not views, by reason, in words.
-    pub fn left_out(&self) -> [(&'static str, u64); 5] {
+    pub fn left_out(&self) -> [(&'static str, u64); 6] {
         [
             ("other format", self.other_format),
             ("other ad unit", self.other_ad_unit),
             ("other placement", self.other_placement),
             ("no user id", self.no_user_id),
             ("unusable user id", self.unusable_user_id),
+            ("text that imitates rows", self.rows_in_text),
         ]
     }
 }
@@ -77,6 +80,7 @@ impl AddAssign for RowCounts {
         self.other_placement += other.other_placement;
         self.no_user_id += other.no_user_id;
         self.unusable_user_id += other.unusable_user_id;
+        self.rows_in_text += other.rows_in_text;
     }
 }
 
@@ -118,7 +122,15 @@ struct Worker<'a, S> {
 
 impl<S: Sink> Worker<'_, S> {
     #[inline]
-    fn read(&mut self, layout: &Layout, row: &Row) -> Result<(), String> {
+    fn read(&mut self, layout: &Layout, row: Result<&Row, Flaw>) -> Result<(), String> {
+        let row = match row {
+            Ok(row) => row,
+            Err(Flaw::QuotedRows(_)) if self.verbatim => {
+                self.counts.rows_in_text += 1;
+                return Ok(());
+            }
+            Err(flaw) => return Err(flaw.to_string()),
+        };
         if self.is_left_out(&layout.format, row)? {
             self.counts.other_format += 1;
         } else if self.is_left_out(&layout.ad_unit, row)? {

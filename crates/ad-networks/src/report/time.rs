@@ -9,6 +9,7 @@ use jiff::{
 use tabular::excerpt;
 
 const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"];
+/// The first four can be mistaken for each other.
 const YEAR_LAST: [&str; 11] = [
     "%d/%m/%Y",
     "%m/%d/%Y",
@@ -41,7 +42,7 @@ pub struct TimeReader {
     pattern: Option<String>,
     /// Dates met in the networks' own spelling, by their last digit, each with its first second.
     dates: [Option<([u8; 10], i64)>; 16],
-    /// The last pattern that could mean only one thing. A file keeps to one, so it is tried first.
+    /// The last pattern that fitted. A file keeps to one, so it is tried first.
     last_pattern: String,
 }
 
@@ -65,7 +66,7 @@ impl TimeReader {
         if let Some((date, elapsed)) = usual
             && self.pattern.is_none()
             && self.keeps_its_offset_around(second)
- && [second - 86_400, second + 86_400].iter().all(|near| PLAUSIBLE.contains(near))
+            && [second - 86_400, second + 86_400].iter().all(|near| PLAUSIBLE.contains(near))
         {
             self.dates[slot(date)] = Some((*date, second - elapsed));
         }
@@ -119,7 +120,11 @@ impl TimeReader {
             Some((time, if says_utc { Some(Offset::UTC) } else { offset }))
                 .filter(|_| time.year() >= 1000)
         };
-        if let Some(time) = read(&self.last_pattern) {
+        let could_swap = |time: &DateTime| time.day() <= 12 && time.day() != time.month();
+        let has_twin = YEAR_LAST[..4].iter().any(|date| self.last_pattern.starts_with(date));
+        if let Some(time) =
+            read(&self.last_pattern).filter(|(time, _)| !(has_twin && could_swap(time)))
+        {
             return Ok(time);
         }
         let mut readings = patterns(&CLOCKS).filter_map(|pattern| Some((read(&pattern)?, pattern)));
@@ -129,9 +134,7 @@ impl TimeReader {
                 "is ambiguous: day or month first? Write the year first, or set `time_format`",
             );
         }
-        if !["%d/%m", "%m/%d", "%d-%m", "%m-%d"].iter().any(|start| pattern.starts_with(start)) {
-            self.last_pattern = pattern;
-        }
+        self.last_pattern = pattern;
         Ok(time)
     }
 }

@@ -54,7 +54,8 @@ impl Claims {
     }
 
     fn add_all(&mut self, batch: &[Record<Claim>], config: &Config) {
-        let ids = batch.iter().map(|record| record.value.as_ref().map_or("", |it| it.user_id.as_str()));
+        let ids =
+            batch.iter().map(|record| record.value.as_ref().map_or("", |it| it.user_id.as_str()));
         let mut known = self.users.find_all(ids).into_iter().peekable();
         for (place, Record { line, value }) in batch.iter().enumerate() {
             let user = known.next_if(|(found, _)| *found == place).map(|(_, user)| user);
@@ -68,7 +69,12 @@ impl Claims {
         }
     }
 
-    fn add(&mut self, claim: &Claim, user: Option<UserNumber>, config: &Config) -> Result<(), String> {
+    fn add(
+        &mut self,
+        claim: &Claim,
+        user: Option<UserNumber>,
+        config: &Config,
+    ) -> Result<(), String> {
         let (mission, cadence) = self.mission(&claim.mission_id, config);
         // Files have no "now", so no claim is too far ahead.
         let period = claim.check_time(Timestamp::MAX).and(claim.period(cadence, &config.calendar));

@@ -85,7 +85,8 @@ impl Users {
         }
         let mut found: Vec<_> = slots.into_iter().map(|(place, slot)| (place, *slot)).collect();
         let spans: Vec<_> = found.iter().map(|&(_, number)| self.ids.span(number)).collect();
-        let mut texts = spans.into_iter().map(|span| &self.ids.joined[span]).collect::<Vec<_>>().into_iter();
+        let mut texts =
+            spans.into_iter().map(|span| &self.ids.joined[span]).collect::<Vec<_>>().into_iter();
         // So far only a few bits of each hash have been compared.
         found.retain_mut(|(place, number)| {
             let id = hashed[*place].0;
