@@ -427,7 +427,7 @@ Resources:
     Condition: RewardsOn
     Properties:
       Name: !Sub ${AWS::StackName}-settlement
-      DefinitionUri: ../statemachines/settlement.asl.yaml
+      DefinitionUri: ../statemachines/settlement.asl.json
       DefinitionSubstitutions:
         PlanSettlement: !GetAtt PlanSettlement.Arn
         FetchReport: !GetAtt FetchReport.Arn

@@ -52,7 +52,7 @@ async fn a_dead_lettered_claim_is_recovered_once_its_mission_exists() {
     let listed = scene.run("dead-letters list --queue claims").await.exits(0).stdout;
     assert!(listed.contains("the mission `new_year` is not in the catalog"), "{listed}");
 
-    scene.configure("[[missions]]\nid = 'new_year'\ntitle = 'New year'\ncoins = 7\ndaily = { action = 'visit' }").await;
+    scene.configure("[[missions]]\nid = 'new_year'\ntitle = 'New year'\ncoins = 7\ncount.daily = { action = 'visit' }").await;
     assert_eq!(scene.run("dead-letters redrive --json").await.exits(0).json()["redriven"], 1);
     scene.drained("claims").await;
     assert_eq!(scene.wallet(1).await["pending_coins"], 7);
