@@ -34,7 +34,16 @@ impl FromStr for Period {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text {
             "once" => Ok(Self::Once),
-            day => day.parse().map(Self::Day).map_err(|_| "a period is YYYY-MM-DD or `once`"),
+            day => {
+                // A spreadsheet rewrites a date with slashes.
+                let rewritten =
+                    || Date::strptime("%Y/%m/%d", day).ok().filter(|it| it.year() >= 1000);
+                day.parse()
+                    .ok()
+                    .or_else(rewritten)
+                    .map(Self::Day)
+                    .ok_or("a period is YYYY-MM-DD or `once`")
+            }
         }
     }
 }

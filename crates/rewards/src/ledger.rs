@@ -79,6 +79,9 @@ pub trait Ledger {
     /// Writes all of it, unless the wallet or one of the rewards has changed since it was read.
     async fn commit(&self, commit: &Commit) -> Result<bool>;
 
+    /// Waits before another try, so that rivals for one wallet stop meeting.
+    async fn back_off(&self, races_lost: usize);
+
     /// The entry that was posted under an idempotency key.
     async fn entry(&self, user: &UserId, key: &str) -> Result<Option<Entry>>;
 

@@ -1,4 +1,4 @@
-use std::{collections::BTreeSet, pin::pin};
+use std::{collections::BTreeSet, pin::pin, time::Duration};
 
 use anyhow::{Context, Result};
 use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
@@ -94,6 +94,11 @@ impl Ledger for WalletsTable {
             _ => table.transact(writes).await?,
         };
         Ok(written.applied())
+    }
+
+    async fn back_off(&self, races_lost: usize) {
+        let longest_ms = 50 << races_lost.min(6);
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(..longest_ms))).await;
     }
 
     async fn entry(&self, user: &UserId, key: &str) -> Result<Option<Entry>> {

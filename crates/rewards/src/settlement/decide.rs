@@ -89,6 +89,7 @@ pub(super) fn decide(
     if !decision.is_partial {
         decision.dispose_of(missed, terms, keeper.settings.window());
     }
+    decision.outcomes.retain(|outcome| outcome.reward.belongs_to(terms.day));
     decision
 }
 
@@ -117,7 +118,7 @@ impl Decision {
                     matcher.enter_paid(times(&reward), view);
                     entered.push(Some(reward));
                 }
-                None => self.report(reward, None, terms.day),
+                None => self.outcomes.push(Outcome { reward, reason: None }),
             }
         }
         let has_views = views.iter().any(|view| overlap(&view.span(), &terms.reach));
@@ -142,7 +143,7 @@ impl Decision {
         for (number, reward) in entered.into_iter().enumerate() {
             if let (Some(reward), Some(view)) = (reward, matcher.view_of(number)) {
                 let reward = self.commit.give_view(reward, view, terms.day, window);
-                self.report(reward, None, terms.day);
+                self.outcomes.push(Outcome { reward, reason: None });
             }
         }
         missed
@@ -152,10 +153,12 @@ impl Decision {
         if missed.is_empty() {
             return;
         }
-        // A paid reward's window counts too: a view there could free the one that it holds.
-        let rewards =
-            self.outcomes.iter().map(|it| &it.reward).chain(missed.iter().map(|it| &it.0));
-        let attempts = rewards.flat_map(|reward| reward.attempts_on(terms.day));
+        // A paid reward's windows count too: a view there could free the one that it holds.
+        let holds_a_near_view =
+            |it: &&Reward| it.view().is_some_and(|view| overlap(&view.span(), &terms.reach));
+        let paid = self.outcomes.iter().map(|it| &it.reward).filter(holds_a_near_view);
+        let attempts =
+            paid.chain(missed.iter().map(|it| &it.0)).flat_map(|reward| &reward.attempts);
         let windows: Vec<_> = attempts.map(|attempt| window.around(attempt.at)).collect();
         let is_open = |gap: &usize| windows.iter().any(|it| overlap(it, &terms.gaps[*gap].span));
         self.open_gaps = (0..terms.gaps.len()).filter(is_open).collect();
@@ -191,12 +194,6 @@ impl Decision {
                 State::Skipped(recorded) => Some(recorded),
                 State::Confirmed(_) => None,
             };
-            self.report(reward, reason, terms.day);
-        }
-    }
-
-    fn report(&mut self, reward: Reward, reason: Option<Reason>, day: Date) {
-        if reward.belongs_to(day) {
             self.outcomes.push(Outcome { reward, reason });
         }
     }

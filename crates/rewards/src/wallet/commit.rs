@@ -64,6 +64,10 @@ impl Commit {
         self.changes_wallet.then_some(&self.wallet)
     }
 
+    pub fn user(&self) -> &UserId {
+        &self.wallet.user
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.changes_wallet && self.rewards.is_empty() && self.dropped.is_empty()
     }
@@ -123,7 +127,7 @@ impl Bookkeeper<'_> {
         kind: &EntryKind,
         coins: i64,
     ) -> Result<Posted> {
-        for _ in 0..MAX_RACES {
+        for race in 0..MAX_RACES {
             let wallet = ledger.wallet(user).await?;
             if wallet.erasure.is_some() {
                 return Ok(Posted::UserErased);
@@ -138,6 +142,7 @@ impl Bookkeeper<'_> {
             if ledger.commit(&commit).await? {
                 return Ok(Posted::Now(entry));
             }
+            ledger.back_off(race).await;
         }
         Err(kept_racing(user))
     }
