@@ -94,6 +94,11 @@ pub enum EventMessage {
 }
 
 impl EventMessage {
+    pub fn event_id(&self) -> &EventId {
+        let (Self::Created(Event { event_id, .. }) | Self::Closed { event_id, .. }) = self;
+        event_id
+    }
+
     /// Refuses a time that no working clock could have stamped.
     pub fn check_time(&self, now: Timestamp) -> Result<(), &'static str> {
         match self {
