@@ -14,6 +14,10 @@ Parameters:
     Type: String
     Default: "on"
     AllowedValues: ["on", "off"]
+  Notifications:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
   Architecture:
     Type: String
     Default: arm64
@@ -40,6 +44,7 @@ Parameters:
 Conditions:
   HasSourceBucket: !Not [!Equals [!Ref SourceBucket, ""]]
   RewardsOn: !Equals [!Ref Rewards, "on"]
+  NotificationsOn: !Equals [!Ref Notifications, "on"]
 
 Globals:
   Function:
@@ -661,6 +666,357 @@ Resources:
 
   # ---- Notifications ----
 
+  DirectoryTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableName: !Sub ${AWS::StackName}-directory
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: { SSEEnabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+        - { AttributeName: arc, AttributeType: S }
+        - { AttributeName: place, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+      GlobalSecondaryIndexes:
+        # Users, in the order in which a broadcast walks them.
+        - IndexName: ring
+          KeySchema:
+            - { AttributeName: arc, KeyType: HASH }
+            - { AttributeName: place, KeyType: RANGE }
+          Projection: { ProjectionType: ALL }
+
+  PushesTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableName: !Sub ${AWS::StackName}-pushes
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: { SSEEnabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+        - { AttributeName: open, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+      TimeToLiveSpecification: { AttributeName: expires, Enabled: true }
+      GlobalSecondaryIndexes:
+        # Jobs that are not over.
+        - IndexName: open
+          KeySchema:
+            - { AttributeName: open, KeyType: HASH }
+            - { AttributeName: pk, KeyType: RANGE }
+          Projection: { ProjectionType: ALL }
+
+  EventsQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-events
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 180
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt EventsDeadLetters.Arn, maxReceiveCount: 10 }
+
+  EventsDeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-events-dead
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  DirectoryQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-directory
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 361
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DirectoryDeadLetters.Arn, maxReceiveCount: 10 }
+
+  DirectoryDeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-directory-dead
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  BatchesQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-batches
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 720
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt BatchesDeadLetters.Arn, maxReceiveCount: 10 }
+
+  BatchesDeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-batches-dead
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  TakeEvent:
+    Type: AWS::Serverless::Function
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-take-event
+      CodeUri: ../target/lambda/take-event/bootstrap.zip
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: dynamodb:UpdateItem
+              Resource: !GetAtt PushesTable.Arn
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt EventsQueue.Arn
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: !GetAtt EventsDeadLetters.Arn
+
+  UpdateDirectory:
+    Type: AWS::Serverless::Function
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-update-directory
+      CodeUri: ../target/lambda/update-directory/bootstrap.zip
+      Timeout: 60
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action:
+                - dynamodb:GetItem
+                - dynamodb:BatchGetItem
+                - dynamodb:Query
+                - dynamodb:PutItem
+                - dynamodb:DeleteItem
+              Resource: !GetAtt DirectoryTable.Arn
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt DirectoryQueue.Arn
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: !GetAtt DirectoryDeadLetters.Arn
+
+  DispatchPushes:
+    Type: AWS::Serverless::Function
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-dispatch-pushes
+      CodeUri: ../target/lambda/dispatch-pushes/bootstrap.zip
+      MemorySize: 1024
+      Timeout: 90
+      Policies:
+        - !Ref ReadControls
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query]
+              Resource: !GetAtt DirectoryTable.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !Sub ${DirectoryTable.Arn}/index/ring
+            - Effect: Allow
+              Action:
+                - dynamodb:GetItem
+                - dynamodb:BatchGetItem
+                - dynamodb:Query
+                - dynamodb:PutItem
+                - dynamodb:UpdateItem
+                - dynamodb:DeleteItem
+              Resource: !GetAtt PushesTable.Arn
+            - Effect: Allow
+              Action: dynamodb:Query
+              Resource: !Sub ${PushesTable.Arn}/index/open
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: !GetAtt BatchesQueue.Arn
+      Events:
+        EveryMinute:
+          Type: Schedule
+          Properties: { Schedule: rate(1 minute) }
+
+  SendPushes:
+    Type: AWS::Serverless::Function
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-send-pushes
+      CodeUri: ../target/lambda/send-pushes/bootstrap.zip
+      MemorySize: 512
+      Timeout: 120
+      Policies:
+        - !Ref ReadControls
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem]
+              Resource: !GetAtt DirectoryTable.Arn
+            - Effect: Allow
+              Action:
+                - dynamodb:GetItem
+                - dynamodb:BatchGetItem
+                - dynamodb:PutItem
+                - dynamodb:UpdateItem
+                - dynamodb:DeleteItem
+              Resource: !GetAtt PushesTable.Arn
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/fcm*
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt BatchesQueue.Arn
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: !GetAtt BatchesDeadLetters.Arn
+
+  EventsMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Ref TakeEvent
+      EventSourceArn: !GetAtt EventsQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  DirectoryMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Ref UpdateDirectory
+      EventSourceArn: !GetAtt DirectoryQueue.Arn
+      BatchSize: 100
+      MaximumBatchingWindowInSeconds: 1
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  BatchesMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: NotificationsOn
+    Properties:
+      FunctionName: !Ref SendPushes
+      EventSourceArn: !GetAtt BatchesQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  EventsDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: NotificationsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-events-dead-letters
+      AlarmDescription: Events were refused. See docs/runbook.md.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt EventsDeadLetters.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  DirectoryDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: NotificationsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-directory-dead-letters
+      AlarmDescription: Directory records were refused. See docs/runbook.md.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt DirectoryDeadLetters.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  BatchesDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: NotificationsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-batches-dead-letters
+      AlarmDescription: The sender keeps failing. See docs/runbook.md.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt BatchesDeadLetters.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  PushSetupAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: NotificationsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-push-setup
+      AlarmDescription: FCM refuses our key, project or messages. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: PushSetupFaults
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  PushFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: NotificationsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-push-failures
+      AlarmDescription: Under 80% of pushes are accepted. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: PushSuccessPercent
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Average
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: LessThanThreshold
+      Threshold: 80
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  DispatcherStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: NotificationsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dispatcher-stalled
+      AlarmDescription: No dispatcher run has finished for five minutes. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: DispatcherRuns
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
   # ---- End of notifications ----
 
 Outputs:
@@ -672,5 +1028,9 @@ Outputs:
     Value: !Ref CallbackApi
   AdmobCallbackUrl:
     Value: !Sub ${CallbackApi.ApiEndpoint}/admob
+  EventsQueueUrl:
+    Value: !Ref EventsQueue
+  DirectoryQueueUrl:
+    Value: !Ref DirectoryQueue
   AlarmTopicArn:
     Value: !Ref Alarms

@@ -3,6 +3,7 @@
 mod cli;
 mod emulator;
 pub mod proxy;
+pub mod pushes;
 mod stack;
 
 use std::{

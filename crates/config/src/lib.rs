@@ -22,6 +22,7 @@ pub struct Config {
     pub sources: ad_networks::Sources,
 
     pub missions: missions::Catalog,
+    pub notifications: notifications::Settings,
 }
 
 impl Config {

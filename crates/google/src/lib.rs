@@ -1,1 +1,4 @@
 //! FCM, Firestore and Pub/Sub.
+
+pub mod auth;
+pub mod fcm;

@@ -3,15 +3,15 @@ use aws_sdk_dynamodb::{
     error::{ProvideErrorMetadata, SdkError},
     operation::transact_write_items::TransactWriteItemsError,
     types::{
-        ConditionCheck, Delete, DeleteRequest, Put, PutRequest, TransactWriteItem, Update,
-        WriteRequest,
+        ConditionCheck, Delete, DeleteRequest, Put, PutRequest, ReturnValue, TransactWriteItem,
+        Update, WriteRequest,
     },
 };
 use backon::Retryable;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Expr, FORMAT, Item, Key, Table, encode, expression::bindings};
+use super::{Expr, FORMAT, Item, Key, Table, decode, encode, expression::bindings};
 use crate::retry::{pauses, until_all_done};
 
 const WRITES_PER_BATCH: usize = 25;
@@ -100,12 +100,8 @@ impl Table {
         Ok(self.write(Action::Put(encode(key, value)?)))
     }
 
-    pub fn update(&self, key: Key, mut update: Expr) -> Write {
-        update.text = match update.text.split_once("SET ") {
-            Some((before, after)) => format!("{before}SET fmt = :fmt, {after}"),
-            None => format!("{} SET fmt = :fmt", update.text),
-        };
-        self.write(Action::Update(key.into_item(), update.with(":fmt", FORMAT)))
+    pub fn update(&self, key: Key, update: Expr) -> Write {
+        self.write(Action::Update(key.into_item(), with_format(update)))
     }
 
     pub fn delete(&self, key: Key) -> Write {
@@ -155,6 +151,21 @@ impl Table {
         }
     }
 
+    /// Updates an item, and gives it as that very update left it.
+    pub async fn update_and_get<T: DeserializeOwned>(&self, key: Key, update: Expr) -> Result<T> {
+        let update = with_format(update);
+        let (names, values) = bindings([&update]);
+        let request = (self.client.update_item().table_name(&self.name))
+            .set_key(Some(key.into_item()))
+            .update_expression(update.text)
+            .set_expression_attribute_names(names)
+            .set_expression_attribute_values(values)
+            .return_values(ReturnValue::AllNew);
+        let reply =
+            request.send().boxed().await.with_context(|| format!("writing to {}", self.name))?;
+        decode(reply.attributes.unwrap_or_default())
+    }
+
     /// Applies up to 100 writes, to any of the stack's tables, all together or not at all.
     pub async fn transact(&self, writes: Vec<Write>) -> Result<Written> {
         let items = writes.into_iter().map(Write::into_transact_item).collect::<Result<_>>()?;
@@ -186,6 +197,14 @@ impl Table {
         let batches: Vec<_> = batches.map(|batch| until_all_done(batch.to_vec(), &send)).collect();
         stream::iter(batches).buffer_unordered(BATCHES_AT_ONCE).try_collect().await
     }
+}
+
+fn with_format(mut update: Expr) -> Expr {
+    update.text = match update.text.split_once("SET ") {
+        Some((before, after)) => format!("{before}SET fmt = :fmt, {after}"),
+        None => format!("{} SET fmt = :fmt", update.text),
+    };
+    update.with(":fmt", FORMAT)
 }
 
 const REFUSED: &str = "ConditionalCheckFailed";

@@ -5,6 +5,8 @@ mod audit;
 mod claim;
 mod config;
 mod dead_letters;
+mod directory;
+mod events;
 mod explain;
 mod export;
 mod import;
@@ -55,6 +57,12 @@ pub enum Command {
     Pause(pause::Command),
     /// Let something that was paused go on
     Resume(pause::Command),
+    /// Load the people who can be notified
+    #[command(subcommand)]
+    Directory(directory::Command),
+    /// Send, preview, follow or cancel an event's pushes
+    #[command(subcommand)]
+    Events(events::Command),
 }
 
 impl Command {
@@ -76,6 +84,8 @@ impl Command {
             Self::DeadLetters(command) => command.run(global).await,
             Self::Pause(command) => command.run(global, true).await,
             Self::Resume(command) => command.run(global, false).await,
+            Self::Directory(command) => command.run(global).await,
+            Self::Events(command) => command.run(global).await,
         }
     }
 }
