@@ -155,7 +155,9 @@ pub(crate) async fn change_device(
             after.remove_device(id);
         }
         let mut writes = disown(directory, &before, &after, Some(id)).await?;
-        writes.extend((after != before).then_some(Write::Member(after)));
+        // Even if it looks unchanged, since it may have been read before they gained the device.
+        let involved = after != before || stored.owner.as_ref() == Some(user);
+        writes.extend(involved.then_some(Write::Member(after)));
         if let Some(former) = stored.owner.filter(|former| former != user && !deleted) {
             let mut former = member(directory, &former).await?;
             former.remove_device(id);
