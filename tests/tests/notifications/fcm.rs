@@ -71,6 +71,7 @@ async fn each_error_has_its_consequence() {
         (vec![Reply::html(502)], failed(Unavailable, 0)),
         (vec![fcm(500, "UNSPECIFIED_ERROR")], failed(Unavailable, 0)),
         (vec![fcm(400, "SOMETHING_NEW")], Rejected(BadMessage)),
+        (vec![fcm(404, "SOMETHING_NEW")], Rejected(BadMessage)),
     ] {
         let (before, client) = (mock.attempts().len(), client(&mock));
         mock.script("phone", replies.clone());

@@ -62,7 +62,8 @@ impl ErrorReply {
             }
             (429, _) => failed(Failure::Throttled, THROTTLED_WAIT),
             (408 | 500.., _) => failed(Failure::Unavailable, SignedDuration::ZERO),
-            (..400 | 401 | 403..=405, _) => Delivery::Refused,
+            // With a code, FCM got as far as this message, and one message must not hold up the rest.
+            (..400 | 401 | 403..=405, None) => Delivery::Refused,
             _ => Delivery::Rejected(Failure::BadMessage),
         }
     }
