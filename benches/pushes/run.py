@@ -90,13 +90,20 @@ def beside_firebase_admin(count: int, runs: int) -> None:
 
 
 def broadcast(users: int, runs: int) -> None:
-    large, small = ([run(DRIVER, "broadcast", n) for _ in range(runs)] for n in (users, users // 10))
+    large, small = (
+        [run(DRIVER, "broadcast", n) for _ in range(runs)] for n in (users, users // 10)
+    )
     name, beside = f"Broadcast to {users:,}", f"to {users // 10:,}: "
     for role, phase in (("sender", "sending_seconds"), ("dispatcher", "dispatching_seconds")):
         rates = [users / it[phase] for it in large], [users // 10 / it[phase] for it in small]
         peaks = [[it[role]["peak_mb"] for it in side] for side in (large, small)]
         for what, (ours, other) in (("people a second", rates), ("peak MB", peaks)):
-            row(f"{name}, one {role}, {what}", spread(ours), beside + spread(other), ratio(ours, other))
+            row(
+                f"{name}, one {role}, {what}",
+                spread(ours),
+                beside + spread(other),
+                ratio(ours, other),
+            )
 
 
 def default_minute(users: int) -> None:

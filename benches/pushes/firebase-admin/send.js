@@ -5,9 +5,9 @@ import http2 from "node:http2";
 import { initializeApp } from "firebase-admin/app";
 import { getMessaging } from "firebase-admin/messaging";
 
-// Each call opens its own connection, of 100 streams. More calls at once were no faster.
+// Each call opens its own connection, of 100 streams. With this many, CPU is the only limit.
 const MESSAGES_PER_CALL = 500;
-const CALLS_AT_ONCE = Number(process.env.CALLS_AT_ONCE ?? 16);
+const CALLS_AT_ONCE = 16;
 
 const [endpoint, keyFile, countText] = process.argv.slice(2);
 const key = JSON.parse(readFileSync(keyFile, "utf8"));
