@@ -8,6 +8,7 @@ use e2e::{
     scale,
 };
 use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::{UNHURRIED, metric_reaches, told, unhurried};
@@ -37,10 +38,11 @@ async fn overlapping_dispatchers_keep_to_the_limit_and_put_friends_first() {
     eventually("a minute's pushes", async || {
         join_all([(); 4].map(|()| pushes.dispatch())).await;
         stack.drained("batches").await;
-        (pushes.fcm.deliveries().len() >= 10).then_some(())
+        (pushes.fcm.deliveries().len() >= 10 && told(&pushes, "friends").len() >= 4).then_some(())
     })
     .await;
     assert_eq!(told(&pushes, "friends"), users[..4]);
+    assert!(told(&pushes, "public").len() < 30, "friends waited for the broadcast");
     let mut by_minute = BTreeMap::<_, u32>::new();
     for attempt in pushes.fcm.attempts() {
         *by_minute.entry(attempt.at.as_second() / 60).or_default() += 1;
@@ -85,11 +87,20 @@ async fn a_pause_and_a_sender_that_dies_lose_nobody() {
     pushes.send(&event("e", "PUBLIC", "A")).await;
     assert_eq!(pushes.dispatch().await, Some(0));
     assert_eq!(pushes.show("e").await["status"], "pending");
+    let due = Timestamp::now() + SignedDuration::from_mins(10);
+    let key = json!({ "event_id": "e", "tier": "main", "due": due, "released": true, "name": "0" });
+    let senders_claim = async || {
+        stack.send("batches", [&key]).await;
+        stack.drained("batches").await;
+        stack.proxy.calls().iter().any(|call| call.is("send-pushes", "PutItem"))
+    };
+    assert!(!senders_claim().await);
 
     // The first batch is sent, and its sender cannot say so.
     let mut fault = Some(Fault::Denied);
     stack.proxy.inject(move |call| fault.take_if(|_| call.is("send-pushes", "TransactWriteItems")));
     controls.set_paused(Activity::Push, false).await.unwrap();
+    assert!(senders_claim().await);
     let job = pushes.finish("e").await;
     assert_eq!([&job["examined"], &job["sent"]], [3, 3]);
 
