@@ -5,6 +5,9 @@ gets one line of JSON back:
 
     {"deploy": {"Parameter": "value"}}    creates or updates the stack; gives its outputs
     {"template": null}                    gives the template with SAM's shorthands expanded
+    {"roles": null}                       gives each function's IAM statements
+    {"dump": null}                        gives every stored item and object
+    {"restore": DUMP}                     stores them again
     {"logs": null}                        gives every line that the functions have logged
 
 With GOHOBI_EMULATOR set to the address of a running emulator, that one is used instead.
@@ -166,6 +169,53 @@ class Deployment:
         reply = self.cloudformation.get_template(StackName=self.name, TemplateStage="Processed")
         return reply["TemplateBody"]
 
+    def roles(self, _: None) -> dict[str, list[Any]]:
+        iam = self.client("iam")
+
+        def documents(role: str) -> Iterator[Any]:
+            for name in iam.list_role_policies(RoleName=role)["PolicyNames"]:
+                yield iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"]
+            for attached in iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"]:
+                if ":aws:policy/" not in (arn := attached["PolicyArn"]):
+                    version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
+                    found = iam.get_policy_version(PolicyArn=arn, VersionId=version)
+                    yield found["PolicyVersion"]["Document"]
+
+        return {
+            function["FunctionName"].removeprefix(f"{self.name}-"): [
+                statement
+                for document in documents(function["Role"].split("/")[-1])
+                for statement in document["Statement"]
+            ]
+            for function in self.client("lambda").list_functions()["Functions"]
+            if function["Runtime"] == "provided.al2023"
+        }
+
+    def resources(self, kind: str) -> dict[str, str]:
+        found = self.cloudformation.describe_stack_resources(StackName=self.name)["StackResources"]
+        wanted = (it for it in found if it["ResourceType"] == kind)
+        return {it["LogicalResourceId"]: it["PhysicalResourceId"] for it in wanted}
+
+    def dump(self, _: None) -> dict[str, Any]:
+        dynamodb, s3 = self.client("dynamodb"), self.client("s3")
+        tables = self.resources("AWS::DynamoDB::Table")
+        bucket = self.resources("AWS::S3::Bucket")["Reports"]
+        keys = [it["Key"] for it in s3.list_objects_v2(Bucket=bucket).get("Contents", [])]
+        return {
+            "tables": {it: dynamodb.scan(TableName=name)["Items"] for it, name in tables.items()},
+            "objects": {it: s3.get_object(Bucket=bucket, Key=it)["Body"].read().decode() for it in keys},
+        }
+
+    def restore(self, dump: dict[str, Any]) -> None:
+        dynamodb, s3 = self.client("dynamodb"), self.client("s3")
+        tables = self.resources("AWS::DynamoDB::Table")
+        bucket = self.resources("AWS::S3::Bucket")["Reports"]
+        for table, items in dump["tables"].items():
+            for item in items:
+                dynamodb.put_item(TableName=tables[table], Item=item)
+        for key, text in dump["objects"].items():
+            s3.put_object(Bucket=bucket, Key=key, Body=text.encode())
+
     def logs(self, _: None) -> list[str]:
         logs = self.client("logs")
         groups = [it["logGroupName"] for it in logs.describe_log_groups()["logGroups"]]
@@ -202,6 +252,9 @@ def main() -> None:
         handlers: dict[str, Any] = {
             "deploy": stack.deploy,
             "template": stack.template,
+            "roles": stack.roles,
+            "dump": stack.dump,
+            "restore": stack.restore,
             "logs": stack.logs,
         }
         for line in sys.stdin:

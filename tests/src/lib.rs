@@ -2,6 +2,8 @@
 
 mod cli;
 mod emulator;
+pub mod logs;
+pub mod permissions;
 pub mod proxy;
 pub mod pushes;
 mod stack;
@@ -14,6 +16,9 @@ use std::{
 
 pub use cli::Output;
 pub use stack::Stack;
+
+/// The app that the mock ad networks report on.
+pub const APP: &str = "com.example.app";
 
 /// Generous, because a loaded machine must not fail a test. A passing test never waits it out.
 const PATIENCE: Duration = Duration::from_secs(240);

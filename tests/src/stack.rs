@@ -7,11 +7,12 @@ use std::{
 use aws::sqs::{DeadLetter, Outgoing};
 use aws_config::{BehaviorVersion, Region};
 use aws_sdk_sqs::config::Credentials;
+use mocks::{max, reports::ReportServer};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
-use crate::{emulator::Emulator, eventually, proxy::Proxy};
+use crate::{APP, emulator::Emulator, eventually, logs, permissions, proxy::Proxy};
 
 const REGION: &str = "us-east-1";
 
@@ -23,6 +24,7 @@ pub struct Stack {
     pub proxy: Proxy,
     pub endpoint: String,
     outputs: Mutex<BTreeMap<String, String>>,
+    secrets: Mutex<Vec<String>>,
     emulator: Arc<Mutex<Emulator>>,
     scratch: TempDir,
 }
@@ -53,6 +55,7 @@ impl Stack {
             proxy,
             endpoint,
             outputs: Mutex::default(),
+            secrets: Mutex::default(),
             emulator: Arc::new(Mutex::new(emulator)),
             scratch,
         };
@@ -129,14 +132,28 @@ impl Stack {
         let name = format!("{}/{name}", self.aws.name());
         let request = self.aws.secrets().create_secret().name(&name).secret_string(text);
         request.send().await.expect("the secret is new");
+        self.secrets.lock().unwrap().push(text.to_owned());
         name
+    }
+
+    /// The settings of a source that is a mock MAX.
+    pub async fn max_source(&self, platform: &str, server: &ReportServer) -> String {
+        let (secret, url) =
+            (self.put_secret(&format!("max-{platform}"), max::SECRET).await, server.url());
+        format!(
+            "[[sources]]\nname = 'max-{platform}'\nkind = 'max'\napp = '{APP}'\n\
+             platform = '{platform}'\nsecret = '{secret}'\nendpoint = '{url}'\n"
+        )
     }
 
     /// Every line that the functions have logged.
     pub async fn logs(&self) -> Vec<String> {
-        let events: Vec<String> = serde_json::from_value(self.ask(json!({ "logs": null })).await)
-            .expect("log events are text");
-        events.iter().flat_map(|event| event.lines()).map(str::to_owned).collect()
+        lines(&self.ask(json!({ "logs": null })).await)
+    }
+
+    /// Each function's IAM statements, by its name.
+    pub async fn roles(&self) -> Value {
+        self.ask(json!({ "roles": null })).await
     }
 
     /// The deployed template, with SAM's shorthands expanded.
@@ -151,17 +168,26 @@ impl Stack {
     }
 }
 
+fn lines(log_events: &Value) -> Vec<String> {
+    let events = log_events.as_array().into_iter().flatten().filter_map(Value::as_str);
+    events.flat_map(str::lines).map(str::to_owned).collect()
+}
+
 impl Drop for Stack {
-    /// A failed test shows what the functions complained of.
+    /// Every test also shows that the functions kept to their roles, and logged nothing private.
+    /// One that has failed shows what they complained of instead.
     fn drop(&mut self) {
-        if std::thread::panicking()
-            && let Ok(mut emulator) = self.emulator.try_lock()
-            && let Value::Array(events) = emulator.ask(&json!({ "logs": null }))
-        {
-            let lines = events.iter().filter_map(Value::as_str).flat_map(str::lines);
+        let Ok(mut emulator) = self.emulator.try_lock() else { return };
+        let lines = lines(&emulator.ask(&json!({ "logs": null })));
+        if std::thread::panicking() {
             let complaints =
-                lines.filter(|line| line.contains("ERROR") || line.contains("panicked"));
-            complaints.take(20).for_each(|line| eprintln!("function log: {line}"));
+                lines.iter().filter(|it| it.contains("ERROR") || it.contains("panicked"));
+            return complaints.take(20).for_each(|line| eprintln!("function log: {line}"));
         }
+        let leaks = logs::leaks(&lines, &self.secrets.lock().unwrap());
+        assert!(leaks.is_empty(), "{leaks:#?}");
+        let forbidden =
+            permissions::forbidden(&self.proxy.calls(), &emulator.ask(&json!({ "roles": null })));
+        assert!(forbidden.is_empty(), "{forbidden:#?}");
     }
 }

@@ -37,7 +37,8 @@ async fn a_run_killed_midway_and_restarted_pays_everyone_once() {
         let is_stuck =
             async || scene.proxy.calls().iter().any(|call| call.fault.is_some()).then_some(());
         eventually("twenty commits", is_stuck).await;
-        let run = Workflow::find(&scene.aws).await.unwrap().recent(1).await.unwrap().remove(0);
+        let run =
+            Workflow::find(&scene.aws).await.unwrap().recent(1).await.unwrap().unwrap().remove(0);
         let machine = scene.aws.state_machine_arn("settlement").await.unwrap();
         let arn = format!("{}:{}", machine.replace(":stateMachine:", ":execution:"), run.run_id);
         scene.aws.sfn().stop_execution().execution_arn(arn).send().await.unwrap();

@@ -5,6 +5,7 @@ mod brake;
 mod claims;
 mod faults;
 mod finance;
+mod html;
 mod matching;
 mod reports;
 mod scene;

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+pub use e2e::APP;
 use e2e::{Output, Stack};
 use jiff::{Timestamp, civil::Date};
 use mocks::{
@@ -12,7 +13,6 @@ use serde_json::{Value, json};
 
 pub const DAY: &str = "2026-12-10";
 pub const NEXT_DAY: &str = "2026-12-11";
-pub const APP: &str = "com.example.app";
 
 pub struct Scene(Stack);
 
@@ -82,15 +82,6 @@ impl Scene {
         let (scene, server) = (Self::unconfigured().await, ReportServer::start().await.unwrap());
         scene.configure(&scene.max_source("android", &server).await).await;
         (scene, server)
-    }
-
-    pub async fn max_source(&self, platform: &str, server: &ReportServer) -> String {
-        let (secret, url) =
-            (self.put_secret(&format!("max-{platform}"), max::SECRET).await, server.url());
-        format!(
-            "[[sources]]\nname = 'max-{platform}'\nkind = 'max'\napp = '{APP}'\n\
-             platform = '{platform}'\nsecret = '{secret}'\nendpoint = '{url}'\n"
-        )
     }
 
     pub async fn claim(&self, claims: impl IntoIterator<Item = Value>) {

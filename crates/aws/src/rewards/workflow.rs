@@ -1,5 +1,5 @@
 use anyhow::{Context, Result};
-use aws_sdk_sfn::{Client, types::ExecutionStatus};
+use aws_sdk_sfn::{Client, error::ProvideErrorMetadata, types::ExecutionStatus};
 use jiff::Timestamp;
 use rewards::settlement::Request;
 use serde::Serialize;
@@ -48,10 +48,14 @@ impl Workflow {
         })
     }
 
-    /// The latest executions, latest first.
-    pub async fn recent(&self, most: i32) -> Result<Vec<Execution>> {
+    /// The latest executions, latest first. `None` if rewards are switched off.
+    pub async fn recent(&self, most: i32) -> Result<Option<Vec<Execution>>> {
         let list = self.client.list_executions().state_machine_arn(&self.arn).max_results(most);
-        let found = list.send().await?.executions.into_iter().map(|found| {
+        let page = match list.send().await {
+            Err(error) if error.code() == Some("StateMachineDoesNotExist") => return Ok(None),
+            page => page?,
+        };
+        let found = page.executions.into_iter().map(|found| {
             let started_at = Timestamp::from_second(found.start_date.secs())?;
             Ok(Execution {
                 run_id: found.name,
@@ -60,6 +64,6 @@ impl Workflow {
                 cause: None,
             })
         });
-        found.collect()
+        found.collect::<Result<_>>().map(Some)
     }
 }

@@ -6,20 +6,26 @@ mod claim;
 mod config;
 mod dead_letters;
 mod directory;
+mod doctor;
 mod events;
 mod explain;
 mod export;
 mod import;
 mod pause;
 mod reconcile;
+mod schema;
 mod settle;
+mod status;
 mod user;
 mod wallet;
 
-use anyhow::Result;
-use clap::Subcommand;
+use std::io::{self, Write};
 
-use crate::{output::Exit, session::Global};
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+use clap_complete::Shell;
+
+use crate::{Cli, output::Exit, session::Global};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -50,6 +56,10 @@ pub enum Command {
     /// Check gohobi.toml, or make it live
     #[command(subcommand)]
     Config(config::Command),
+    /// Show open days, runs, queues and push jobs
+    Status,
+    /// Check the stack, and its ad and push credentials
+    Doctor,
     /// List refused messages, or send them back
     #[command(subcommand)]
     DeadLetters(dead_letters::Command),
@@ -57,6 +67,10 @@ pub enum Command {
     Pause(pause::Command),
     /// Let something that was paused go on
     Resume(pause::Command),
+    /// Print the JSON Schema of a queue's messages, or of gohobi.toml
+    Schema(schema::Command),
+    /// Print completions for a shell
+    Completions { shell: Shell },
     /// Load the people who can be notified
     #[command(subcommand)]
     Directory(directory::Command),
@@ -81,9 +95,17 @@ impl Command {
             Self::User(command) => command.run(global).await,
 
             Self::Config(command) => command.run(global).await,
+            Self::Status => status::run(global).await,
+            Self::Doctor => doctor::run(global).await,
             Self::DeadLetters(command) => command.run(global).await,
             Self::Pause(command) => command.run(global, true).await,
             Self::Resume(command) => command.run(global, false).await,
+            Self::Schema(command) => command.run(),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "gohobi", &mut script);
+                Ok(io::stdout().write_all(&script).map(|()| Exit::Done)?)
+            }
             Self::Directory(command) => command.run(global).await,
             Self::Events(command) => command.run(global).await,
         }

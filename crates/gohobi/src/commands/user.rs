@@ -1,7 +1,9 @@
 //! A user's right to see their data, and to have it erased.
 
 use anyhow::Result;
+use aws::notifications::PushStore;
 use clap::Subcommand;
+use jiff::Timestamp;
 use model::UserId;
 use rewards::Ledger;
 use serde_json::json;
@@ -28,11 +30,14 @@ pub enum Command {
 impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let session = global.session().await?;
-        let ledger = session.ledger();
+        let (ledger, directory) = (session.ledger(), PushStore::new(&session.stack));
         match self {
             Self::Export { user } => {
                 let wallet = WalletReport::from(ledger.books(&user).await?);
-                report(true, &json!({ "wallet": wallet }), |_| String::new())?;
+                let directory = notifications::export_user(&directory, &user).await?;
+                report(true, &json!({ "wallet": wallet, "directory": directory }), |_| {
+                    String::new()
+                })?;
             }
             Self::Erase { yes: false, .. } => {
                 return Err(bad_input("erasing cannot be undone; add --yes"));
@@ -41,6 +46,7 @@ impl Command {
                 let alias = format!("erased-{:032x}", fastrand::u128(..)).parse()?;
                 let points = session.stack.queue("points");
                 rewards::erase(&ledger, &points, session.bookkeeper(), &user, alias).await?;
+                notifications::erase_user(&directory, &user, Timestamp::now()).await?;
                 report(global.json, &json!({ "erased": user }), |_| {
                     format!("Erased user {user}.")
                 })?;

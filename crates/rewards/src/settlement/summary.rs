@@ -8,7 +8,7 @@ use model::Clock;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Archive, Evidence, GapCause, Rate, Run, Settlement, Tally, Verdict, ViewFile,
+    Archive, DayRecord, Evidence, GapCause, Run, Settlement, Tally, Verdict, ViewFile,
     archive::keys,
     judge::Ruling,
     pass::{Phase, Progress},
@@ -29,8 +29,8 @@ pub struct Summary {
     pub written_at: Timestamp,
     /// Oldest first.
     pub days: Vec<DaySummary>,
-    /// The match rates of the week before `date`, oldest first.
-    pub recent: Vec<(Date, Rate)>,
+    /// The week before `date`, oldest first.
+    pub recent: Vec<DayRecord>,
     /// When the run will look for late files again, if it will.
     pub retry_at: Option<Timestamp>,
 }
@@ -147,8 +147,7 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
             failed: days.iter().any(|day| day.ending == Ending::Failed),
             wait_seconds: retry_at.map(|at| at.duration_since(now).as_secs() + 1),
         };
-        let recent =
-            self.recent_days(date).await?.iter().map(|it| (it.day, it.tally.rate)).collect();
+        let recent = self.recent_days(date).await?;
         let (run_id, dry_run) = (run.id.clone(), run.request.dry_run);
         Ok((Summary { run_id, date, dry_run, written_at: now, days, recent, retry_at }, next))
     }

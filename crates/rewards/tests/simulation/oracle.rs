@@ -91,12 +91,10 @@ fn check_rewards(partition: &Partition, views: &BTreeSet<i64>) -> Result<i64> {
         earned += reward.coins().0 as i64;
     }
 
-    // A paid reward need not wait on an attempt of another day to make room for a second reward.
+    // A skip does not wait for the report of a paid reward's other, far-off attempt.
     let can_use = |reward: &Reward| match reward.view().map(|view| *view.span().start()) {
-        Some(view) if reward.attempts.iter().any(|it| it.day != reward.attempts[0].day) => {
-            times(reward).into_iter().filter(|at| naive::admits(*at, view)).collect()
-        }
-        _ => times(reward),
+        Some(view) => times(reward).into_iter().filter(|at| naive::admits(*at, view)).collect(),
+        None => times(reward),
     };
     let rewards: Vec<_> = partition.rewards.values().map(can_use).collect();
     let (paid, payable) = (views.len() - unspent.len(), naive::most_payable(&rewards, views));
