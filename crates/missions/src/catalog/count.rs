@@ -1,5 +1,6 @@
 use std::{borrow::Cow, collections::BTreeMap, fmt, slice};
 
+use model::{MissionId, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -103,7 +104,7 @@ impl fmt::Display for FieldPath {
 }
 
 /// A query that gives one whole number.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SqlCount {
     /// The secret `{stack}/databases/{database}` holds its `postgres://` or `mysql://` URL.
@@ -119,7 +120,7 @@ impl SqlCount {
 }
 
 /// The type of the column that `:user_id` is compared with.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum UserIdType {
     #[default]
@@ -127,8 +128,21 @@ pub enum UserIdType {
     Integer,
 }
 
+/// What a counting function is sent.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CountRequest {
+    pub user_id: UserId,
+    pub mission_id: MissionId,
+}
+
+/// What a counting function answers.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CountReply {
+    pub count: u64,
+}
+
 /// A function that is sent `{"user_id", "mission_id"}` and answers `{"count"}`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LambdaCount {
     /// Its name or ARN.

@@ -19,7 +19,7 @@ pub struct Mission {
     pub coins: Coins,
     /// The count at which it is achieved.
     #[serde(default = "once")]
-    pub target: NonZeroU32,
+    target: NonZeroU32,
     pub count: Count,
     pub starts_at: Option<Moment>,
     /// End a mission rather than deleting it: late claims still need its amount.
@@ -41,6 +41,10 @@ impl Mission {
             Count::Daily(_) => Cadence::Daily,
             Count::Sql(_) | Count::Lambda(_) => Cadence::Once,
         }
+    }
+
+    pub fn target(&self) -> u64 {
+        self.target.get().into()
     }
 
     pub fn coins_at(&self, time: Timestamp) -> Coins {

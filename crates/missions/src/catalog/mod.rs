@@ -16,7 +16,9 @@ use serde::{
 };
 
 pub use self::{
-    count::{Count, DailyCount, FieldPath, LambdaCount, SqlCount, UserIdType},
+    count::{
+        Count, CountReply, CountRequest, DailyCount, FieldPath, LambdaCount, SqlCount, UserIdType,
+    },
     mission::{Campaign, Mission, Moment},
     text::Text,
 };
@@ -28,9 +30,8 @@ pub struct Catalog(Vec<Mission>);
 
 impl Catalog {
     pub const MAX_MISSIONS: usize = 2_000;
-    // A user's day is one stored item, changed by one write. These two keep both within bounds.
-    pub const MAX_DAILY_AT_ONCE: usize = 200;
-    pub const MAX_DAILY_TARGETS_AT_ONCE: u64 = 5_000;
+    /// A user's day is one stored item, with a mark for each step towards each target.
+    pub const MAX_DAILY_TARGETS_AT_ONCE: u64 = 2_000;
 
     pub fn get(&self, id: &MissionId) -> Option<&Mission> {
         self.iter().find(|mission| mission.id == *id)
@@ -42,6 +43,11 @@ impl Catalog {
 
     pub fn open_at(&self, time: Timestamp) -> impl Iterator<Item = &Mission> {
         self.iter().filter(move |mission| mission.is_open_at(time))
+    }
+
+    /// Without the missions that the behaviour log has no part in.
+    pub fn daily_only(&self) -> Self {
+        Self(self.iter().filter(|mission| mission.cadence() == Cadence::Daily).cloned().collect())
     }
 
     fn add(&mut self, mission: Mission) -> Result<(), String> {
@@ -59,16 +65,15 @@ impl Catalog {
     /// The load can only rise when a mission starts, so those are the moments to look at.
     fn check_daily_load(&self) -> Result<(), String> {
         for mission in self.iter() {
-            let (count, targets) = self
-                .open_at(mission.start())
+            let targets: u64 = (self.open_at(mission.start()))
                 .filter(|open| open.cadence() == Cadence::Daily)
-                .fold((0, 0), |(count, sum), open| (count + 1, sum + u64::from(open.target.get())));
-            if count > Self::MAX_DAILY_AT_ONCE || targets > Self::MAX_DAILY_TARGETS_AT_ONCE {
+                .map(Mission::target)
+                .sum();
+            if targets > Self::MAX_DAILY_TARGETS_AT_ONCE {
                 return Err(format!(
-                    "when `{}` starts, {count} daily missions are open and their targets add up \
-                     to {targets}; the limits are {} and {}",
+                    "when `{}` starts, the targets of the open daily missions add up to {targets}; \
+                     the limit is {}",
                     mission.id,
-                    Self::MAX_DAILY_AT_ONCE,
                     Self::MAX_DAILY_TARGETS_AT_ONCE,
                 ));
             }
