@@ -7,7 +7,7 @@ use futures::future::{join_all, try_join};
 use jiff::{SignedDuration, Timestamp, civil::Date};
 use model::{Cadence, Calendar, MissionId, Period, UserId};
 
-use crate::{Catalog, Marks, Mission, ProgressStore, UserDay};
+use crate::{Catalog, Marks, Mission, ProgressReader, UserDay};
 
 /// An ad that starts at 23:59 ends after midnight.
 const CLAIM_GRACE: SignedDuration = SignedDuration::from_hours(1);
@@ -110,6 +110,11 @@ impl Viewpoint {
         }
     }
 
+    /// Whether the day's progress is sure to be stored still, in any time zone.
+    pub fn is_remembered(&self) -> bool {
+        self.now.duration_since(self.instant) < SignedDuration::from_hours(28 * 24)
+    }
+
     fn is_today(&self) -> bool {
         self.instant == self.now
     }
@@ -144,12 +149,12 @@ impl Viewpoint {
 pub struct Board<'a, P, C, R> {
     pub user: &'a UserId,
     pub view: Viewpoint,
-    pub progress: &'a P,
-    pub sources: &'a C,
+    pub progress: P,
+    pub sources: C,
     pub rewards: &'a R,
 }
 
-impl<P: ProgressStore, C: CountSources, R: ClaimedRewards> Board<'_, P, C, R> {
+impl<P: ProgressReader, C: CountSources, R: ClaimedRewards> Board<'_, P, C, R> {
     pub async fn standings(&self, missions: &[&Mission]) -> Result<Vec<Standing>> {
         self.read(missions, Freshness::Recent).await
     }

@@ -14,5 +14,5 @@ pub use catalog::{
     Mission, Moment, SqlCount, Text, UserIdType,
 };
 pub use log::{BadRecord, CountingRules, LogFields, LogRecord};
-pub use progress::{Marks, ProgressStore, UserDay, record};
+pub use progress::{Marks, ProgressReader, ProgressStore, UserDay, record};
 pub use settings::{FirestoreSettings, Settings};

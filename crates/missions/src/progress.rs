@@ -13,9 +13,11 @@ use crate::{BadRecord, Catalog, CountingRules, LogRecord};
 const DAYS_KEPT: i64 = 30;
 const USER_DAYS_AT_ONCE: usize = 32;
 
-pub trait ProgressStore {
+pub trait ProgressReader {
     async fn marks(&self, of: &UserDay) -> Result<Marks>;
+}
 
+pub trait ProgressStore: ProgressReader {
     /// Adds to the day's set in one atomic step.
     async fn add_marks(&self, to: &UserDay, marks: &Marks) -> Result<()>;
 }

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use missions::{Catalog, Marks, ProgressStore, UserDay};
+use missions::{Catalog, Marks, ProgressReader, ProgressStore, UserDay};
 
 fn parse(toml: &str) -> Result<Catalog, toml::de::Error> {
     #[derive(serde::Deserialize)]
@@ -33,13 +33,15 @@ struct Memory {
     writes: Cell<usize>,
 }
 
-impl ProgressStore for Memory {
+impl ProgressReader for Memory {
     async fn marks(&self, of: &UserDay) -> Result<Marks> {
         self.calls.update(|calls| calls + 1);
         ensure!(of.user.as_str() != "unreachable", "the store is down");
         Ok(self.days.borrow().get(of).cloned().unwrap_or_default())
     }
+}
 
+impl ProgressStore for Memory {
     async fn add_marks(&self, to: &UserDay, marks: &Marks) -> Result<()> {
         self.calls.update(|calls| calls + 1);
         self.writes.update(|writes| writes + 1);
