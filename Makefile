@@ -11,6 +11,7 @@ demo: build
 	@target/debug/demo
 
 test: build
+	python tests/local/servers.py install
 	cargo test --workspace --locked --no-fail-fast --lib --test '*' --bin gohobi
 
 up: build down

@@ -14,6 +14,10 @@ Parameters:
     Type: String
     Default: "on"
     AllowedValues: ["on", "off"]
+  Missions:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
   Notifications:
     Type: String
     Default: "on"
@@ -40,10 +44,38 @@ Parameters:
     Type: String
     Default: ""
     Description: The bucket that `csv` sources with an s3:// address read from, if any.
+  ApiRequestsPerSecond:
+    Type: Number
+    Default: 1000
+    MinValue: 1
+    Description: Past this rate, on any one route, the API answers 429.
+  MaxDatabaseConnections:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: >-
+      Connections that SQL missions may hold to each database, over the whole stack. It is taken
+      from the account's unreserved concurrency, which a new account has none of to spare. 0 asks no database.
+  DatabaseSubnetIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: For a database in a VPC, comma-separated subnets that also reach DynamoDB and Secrets Manager.
+  DatabaseSecurityGroupIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Comma-separated security groups to use in those subnets.
+  CountFunctionArns:
+    Type: String
+    Default: ""
+    Description: Comma-separated ARNs of the functions that missions may ask for a count.
 
 Conditions:
   HasSourceBucket: !Not [!Equals [!Ref SourceBucket, ""]]
   RewardsOn: !Equals [!Ref Rewards, "on"]
+  MissionsOn: !Equals [!Ref Missions, "on"]
+  SqlOn: !And [!Condition MissionsOn, !Not [!Equals [!Ref MaxDatabaseConnections, "0"]]]
+  DatabaseInVpc: !Not [!Equals [!Join ["", !Ref DatabaseSubnetIds], ""]]
+  HasCountFunctions: !Not [!Equals [!Ref CountFunctionArns, ""]]
   NotificationsOn: !Equals [!Ref Notifications, "on"]
 
 Globals:
@@ -662,6 +694,249 @@ Resources:
 
   # ---- Missions ----
 
+  ProgressTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableName: !Sub ${AWS::StackName}-progress
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: { SSEEnabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      TimeToLiveSpecification: { AttributeName: expires_at, Enabled: true }
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+
+  BehaviourQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-behaviour
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 181
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt BehaviourDeadLetters.Arn, maxReceiveCount: 10 }
+
+  BehaviourDeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-behaviour-dead
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  RecordProgress:
+    Type: AWS::Serverless::Function
+    Condition: MissionsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-record-progress
+      CodeUri: ../target/lambda/record-progress/bootstrap.zip
+      Policies:
+        - !Ref ReadControls
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+              Resource: !GetAtt ProgressTable.Arn
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt BehaviourQueue.Arn
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: !GetAtt BehaviourDeadLetters.Arn
+
+  # With no batching window: any window lets a quiet queue wait 20 s, and a user is watching.
+  BehaviourMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: MissionsOn
+    Properties:
+      FunctionName: !Ref RecordProgress
+      EventSourceArn: !GetAtt BehaviourQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+
+  # Each copy keeps one connection to a database, so its concurrency is the cap on connections.
+  CountSql:
+    Type: AWS::Serverless::Function
+    Condition: SqlOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-count-sql
+      CodeUri: ../target/lambda/count-sql/bootstrap.zip
+      ReservedConcurrentExecutions: !Ref MaxDatabaseConnections
+      VpcConfig: !If
+        - DatabaseInVpc
+        - SubnetIds: !Ref DatabaseSubnetIds
+          SecurityGroupIds: !Ref DatabaseSecurityGroupIds
+        - !Ref AWS::NoValue
+      Policies:
+        - !Ref ReadControls
+        - Statement:
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/databases/*
+
+  Api:
+    Type: AWS::Serverless::Function
+    Condition: MissionsOn
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-api
+      CodeUri: ../target/lambda/api/bootstrap.zip
+      Timeout: 29
+      Environment:
+        Variables:
+          GOHOBI_BUCKET: !Ref Reports
+          GOHOBI_REWARDS: !Ref Rewards
+      Policies:
+        - !Ref ReadControls
+        - !Ref ReadReports
+        - Statement:
+            - Effect: Allow
+              Action: dynamodb:GetItem
+              Resource: !GetAtt ProgressTable.Arn
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
+              Resource: !GetAtt WalletsTable.Arn
+            - Effect: Allow
+              Action: [sqs:GetQueueUrl, sqs:SendMessage]
+              Resource: [!GetAtt ClaimsQueue.Arn, !GetAtt PointsQueue.Arn]
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/firestore-*
+            - Effect: Allow
+              Action: lambda:InvokeFunction
+              Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-count-sql
+            - !If
+              - HasCountFunctions
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Split [",", !Ref CountFunctionArns]
+              - !Ref AWS::NoValue
+
+  # It stays when missions are switched off, because apps have its address built in.
+  HttpApi:
+    Type: AWS::ApiGatewayV2::Api
+    Properties:
+      Name: !Ref AWS::StackName
+      ProtocolType: HTTP
+      # Safe for any origin: a caller is known by its token, never by a cookie.
+      CorsConfiguration:
+        AllowOrigins: ["*"]
+        AllowMethods: [POST]
+        AllowHeaders: [authorization, content-type]
+        MaxAge: 7200
+
+  HttpApiStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Properties:
+      ApiId: !Ref HttpApi
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref ApiRequestsPerSecond
+        ThrottlingBurstLimit: !Ref ApiRequestsPerSecond
+
+  ApiIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: MissionsOn
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt Api.Arn
+      PayloadFormatVersion: "2.0"
+
+  ApiPermission:
+    Type: AWS::Lambda::Permission
+    Condition: MissionsOn
+    Properties:
+      FunctionName: !Ref Api
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  # The function checks tokens itself: API Gateway's JWT authoriser cannot also let guests in.
+  AppRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: MissionsOn
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /graphql
+      AuthorizationType: NONE
+      Target: !Sub integrations/${ApiIntegration}
+
+  BackEndRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: MissionsOn
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /backend/graphql
+      AuthorizationType: AWS_IAM
+      Target: !Sub integrations/${ApiIntegration}
+
+  CountingRulesRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: MissionsOn
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: GET /counting-rules
+      AuthorizationType: NONE
+      Target: !Sub integrations/${ApiIntegration}
+
+  BehaviourDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: MissionsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-behaviour-dead-letters
+      AlarmDescription: Records of the behaviour log were refused. See docs/runbook.md.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt BehaviourDeadLetters.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 0
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  CountFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: MissionsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-count-failures
+      AlarmDescription: A cumulative mission's source keeps failing. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: CountFailures
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 2
+      Threshold: 10
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  ApiFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: MissionsOn
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-api-failures
+      AlarmDescription: The API is answering UNAVAILABLE. See docs/runbook.md.
+      Namespace: Gohobi
+      MetricName: ApiFailures
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 10
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   # ---- End of missions ----
 
   # ---- Notifications ----
@@ -1034,3 +1309,14 @@ Outputs:
     Value: !Ref DirectoryQueue
   AlarmTopicArn:
     Value: !Ref Alarms
+  BehaviourQueueUrl:
+    Value: !Ref BehaviourQueue
+  ApiUrl:
+    Value: !Sub ${HttpApi.ApiEndpoint}/graphql
+  BackEndApiUrl:
+    Value: !Sub ${HttpApi.ApiEndpoint}/backend/graphql
+  BackEndApiArn:
+    Description: Allow execute-api:Invoke on this to the app's back end, and to support tools.
+    Value: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*/POST/backend/graphql
+  CountingRulesUrl:
+    Value: !Sub ${HttpApi.ApiEndpoint}/counting-rules

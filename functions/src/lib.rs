@@ -31,7 +31,7 @@ pub struct Function {
 
 /// The configuration and the pause switches, as they stood a few seconds ago at most.
 pub struct Live {
-    pub config: Config,
+    pub config: Arc<Config>,
     pub paused: BTreeSet<Activity>,
 }
 
@@ -70,7 +70,7 @@ impl Function {
             Some(pushed) => pushed.text.parse().context("reading the live configuration")?,
             None => Config::default(),
         };
-        let live = Arc::new(Live { config, paused: controls.paused });
+        let live = Arc::new(Live { config: Arc::new(config), paused: controls.paused });
         *cached = Some((read_at, live.clone()));
         Ok(live)
     }

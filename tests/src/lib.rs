@@ -1,11 +1,14 @@
 //! A whole Gohobi on this machine: the real template and binaries, on an AWS emulator.
 
+pub mod app;
 mod cli;
 mod emulator;
+pub mod graphiql;
 pub mod logs;
 pub mod permissions;
 pub mod proxy;
 pub mod pushes;
+pub mod servers;
 mod stack;
 
 use std::{

@@ -5,6 +5,7 @@
 pub mod control;
 pub mod dynamo;
 pub mod metrics;
+pub mod missions;
 pub mod notifications;
 mod retry;
 pub mod rewards;

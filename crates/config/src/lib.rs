@@ -22,12 +22,29 @@ pub struct Config {
     pub sources: ad_networks::Sources,
 
     pub missions: missions::Catalog,
+    pub progress: missions::Settings,
+    pub api: ApiSettings,
     pub notifications: notifications::Settings,
 }
 
 impl Config {
     /// The commented file that spells out the defaults.
     pub const DEFAULT_TEXT: &str = include_str!("../../../gohobi.toml");
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApiSettings {
+    /// The language of a mission's texts when it has none that the caller asked for.
+    pub language: String,
+    /// Who signs users' tokens. Without it, the public route serves guests only.
+    pub sign_in: Option<oidc::Issuer>,
+}
+
+impl Default for ApiSettings {
+    fn default() -> Self {
+        Self { language: "ja".to_owned(), sign_in: None }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

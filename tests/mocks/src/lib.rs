@@ -2,6 +2,7 @@
 
 pub mod admob;
 pub mod fcm;
+pub mod issuer;
 pub mod levelplay;
 pub mod max;
 pub mod reports;

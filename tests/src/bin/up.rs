@@ -1,7 +1,8 @@
 //! `make up`: keeps a local stack running until it is told to stop, and writes `.local/env`.
 
 use anyhow::Result;
-use e2e::{Stack, binaries, repository};
+use config::Config;
+use e2e::{Stack, app::App, binaries, graphiql, repository};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[tokio::main]
@@ -9,7 +10,25 @@ async fn main() -> Result<()> {
     let mut terminated = signal(SignalKind::terminate())?;
     let stack = Stack::deploy_named("gohobi", &[]).await;
     stack.proxy.stop_recording();
-    let variables = stack.environment();
+    let app = App::of(&stack).await;
+    let config =
+        format!("{}\n# ---- The local stack ----\n\n{}", Config::DEFAULT_TEXT, app.issuer.config());
+    stack.push_config(&config).await;
+    std::fs::write(repository().join(".local/gohobi.toml"), config)?;
+
+    let (api, token) = (app.url("/graphql"), app.issuer.token("42"));
+    println!("API:            {api}");
+    println!("User 42's JWT:  {token}");
+    println!("GraphiQL:       {}", graphiql::serve(&api, &token).await);
+    println!("Configuration:  .local/gohobi.toml");
+    let mut variables = stack.environment();
+    variables.extend([
+        ("GOHOBI_API_URL", api),
+        ("GOHOBI_TOKEN", token),
+        ("GOHOBI_BACK_END_API_URL", app.url("/backend/graphql")),
+        ("GOHOBI_CLAIMS_QUEUE_URL", stack.output("ClaimsQueueUrl")),
+        ("GOHOBI_BEHAVIOUR_QUEUE_URL", stack.output("BehaviourQueueUrl")),
+    ]);
 
     let mut script = String::from("unset AWS_PROFILE AWS_SESSION_TOKEN\n");
     script.extend(variables.iter().map(|(name, value)| format!("export {name}='{value}'\n")));

@@ -17,7 +17,7 @@ pub use dead_letters::DeadLetter;
 use crate::{Stack, retry::until_all_done};
 
 /// Every queue of the template that has a dead-letter queue.
-pub const QUEUES: [&str; 5] = ["claims", "points", "events", "directory", "batches"];
+pub const QUEUES: [&str; 6] = ["claims", "points", "behaviour", "events", "directory", "batches"];
 
 const MESSAGES_PER_BATCH: usize = 10;
 const BATCHES_AT_ONCE: usize = 16;

@@ -1,7 +1,7 @@
 //! A user's right to see their data, and to have it erased.
 
 use anyhow::Result;
-use aws::notifications::PushStore;
+use aws::{missions::ProgressTable, notifications::PushStore};
 use clap::Subcommand;
 use jiff::Timestamp;
 use model::UserId;
@@ -31,13 +31,15 @@ impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let session = global.session().await?;
         let (ledger, directory) = (session.ledger(), PushStore::new(&session.stack));
+        let progress = ProgressTable::new(&session.stack);
         match self {
             Self::Export { user } => {
                 let wallet = WalletReport::from(ledger.books(&user).await?);
                 let directory = notifications::export_user(&directory, &user).await?;
-                report(true, &json!({ "wallet": wallet, "directory": directory }), |_| {
-                    String::new()
-                })?;
+                let progress = progress.export(&user).await?;
+                let data =
+                    json!({ "wallet": wallet, "progress": progress, "directory": directory });
+                report(true, &data, |_| String::new())?;
             }
             Self::Erase { yes: false, .. } => {
                 return Err(bad_input("erasing cannot be undone; add --yes"));
@@ -47,6 +49,7 @@ impl Command {
                 let points = session.stack.queue("points");
                 rewards::erase(&ledger, &points, session.bookkeeper(), &user, alias).await?;
                 notifications::erase_user(&directory, &user, Timestamp::now()).await?;
+                progress.erase(&user).await?;
                 report(global.json, &json!({ "erased": user }), |_| {
                     format!("Erased user {user}.")
                 })?;
