@@ -21,7 +21,11 @@ impl<'a> Pushes<'a> {
 
     /// The `[notifications]` table with `settings` in it, pointed at the mock.
     pub fn config(&self, settings: &str) -> String {
-        format!("[notifications]\n{settings}\n{}", self.fcm.config(&self.secret))
+        format!("[notifications]\n{settings}\n{}", self.fcm_config())
+    }
+
+    pub fn fcm_config(&self) -> String {
+        self.fcm.config(&self.secret)
     }
 
     pub async fn configure(&self, settings: &str) {

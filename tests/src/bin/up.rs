@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use config::Config;
-use e2e::{Stack, app::App, binaries, graphiql, repository};
+use e2e::{Stack, app::App, binaries, graphiql, pushes::Pushes, repository};
+use mocks::reports::ReportServer;
 use tokio::signal::unix::{SignalKind, signal};
 
 #[tokio::main]
@@ -11,8 +12,11 @@ async fn main() -> Result<()> {
     let stack = Stack::deploy_named("gohobi", &[]).await;
     stack.proxy.stop_recording();
     let app = App::of(&stack).await;
+    let (ads, pushes) =
+        (ReportServer::start().await?, Pushes::start(&stack, Default::default()).await);
+    let mocks = [app.issuer.config(), stack.max_source("android", &ads).await, pushes.fcm_config()];
     let config =
-        format!("{}\n# ---- The local stack ----\n\n{}", Config::DEFAULT_TEXT, app.issuer.config());
+        format!("{}\n# ---- The local stack ----\n\n{}", Config::DEFAULT_TEXT, mocks.join("\n"));
     stack.push_config(&config).await;
     std::fs::write(repository().join(".local/gohobi.toml"), config)?;
 
@@ -20,6 +24,7 @@ async fn main() -> Result<()> {
     println!("API:            {api}");
     println!("User 42's JWT:  {token}");
     println!("GraphiQL:       {}", graphiql::serve(&api, &token).await);
+    println!("Pushes:         {}/deliveries", pushes.fcm.url());
     println!("Configuration:  .local/gohobi.toml");
     let mut variables = stack.environment();
     variables.extend([
@@ -39,6 +44,7 @@ async fn main() -> Result<()> {
     std::fs::rename(draft, &env)?;
 
     terminated.recv().await;
+    drop((app, pushes));
     drop(stack);
     Ok(std::fs::remove_file(env)?)
 }

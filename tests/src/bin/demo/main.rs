@@ -2,6 +2,7 @@
 
 mod events;
 mod missions;
+mod rewards;
 
 use e2e::{Stack, app::App};
 
@@ -9,8 +10,9 @@ use e2e::{Stack, app::App};
 async fn main() {
     let stack = Stack::deploy_named("gohobi-demo", &[]).await;
     println!("Deployed infra/template.yaml on the emulator as {}.", stack.aws.name());
-    events::play(&stack).await;
+    rewards::play(&stack).await;
     let app = App::of(&stack).await;
     stack.push_config(&app.issuer.config()).await;
     missions::play(&stack, &app).await;
+    events::play(&stack).await;
 }
