@@ -35,7 +35,7 @@ impl<R: Read> Gunzip<R> {
     const RATIO_APPLIES_FROM: u64 = 32 << 20;
 
     fn new(input: R) -> Self {
-        let counted = BufReader::with_capacity(64 << 10, input.take(u64::MAX));
+        let counted = BufReader::with_capacity(256 << 10, input.take(u64::MAX));
         Self { decoder: MultiGzDecoder::new(counted), produced: 0 }
     }
 

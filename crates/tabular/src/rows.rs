@@ -14,6 +14,9 @@ use crate::{
     text::{Block, Framing, count, lines, whole_lines},
 };
 
+/// Both readers drop a byte-order mark from the start of their input, where a block has only data.
+const LEAD_IN: &[u8] = b"\n";
+
 /// One row, as wide as the header.
 pub struct Row<'a>(Cells<'a>);
 
@@ -80,12 +83,12 @@ impl Framing for Dialect {
 }
 
 impl Dialect {
-    pub fn fast_reader(self, text: &[u8]) -> simd_csv::ZeroCopyReader<&[u8]> {
+    pub fn fast_reader(self, text: &[u8]) -> simd_csv::ZeroCopyReader<impl Read> {
         ZeroCopyReaderBuilder::with_capacity(text.len().clamp(1, 16 << 10))
             .delimiter(self.separator)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text)
+            .from_reader(LEAD_IN.chain(text))
     }
 
     /// Visits each row that is not blank with its line number, until `visit` fails.
@@ -133,11 +136,11 @@ impl Dialect {
             .terminator(csv::Terminator::Any(b'\n'))
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.chain(&b"\n\n"[..]));
+            .from_reader(LEAD_IN.chain(text).chain(&b"\n\n"[..]));
         let mut record = csv::ByteRecord::new();
         let mut start = 0;
         while reader.read_byte_record(&mut record).expect("any bytes are flexible CSV") {
-            let end = reader.position().byte() as usize;
+            let end = reader.position().byte() as usize - LEAD_IN.len();
             let mut source = &text[start.min(text.len())..end.min(text.len())];
             while let [b'\n', rest @ ..] = source {
                 (source, line) = (rest, line + 1);

@@ -1,4 +1,4 @@
-use std::{cmp::Reverse, io::Read};
+use std::{cmp::Reverse, collections::BTreeSet, io::Read};
 
 use crate::{
     Error, Flaw, MAX_COLUMNS, MAX_HEADER_LINE, Row, excerpt,
@@ -7,6 +7,8 @@ use crate::{
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A line with this many known columns is the header, so no text in a later row can outbid it.
+const ENOUGH_KNOWN: usize = 3;
 
 /// A CSV file whose header has been found.
 pub struct Table<'a> {
@@ -15,7 +17,7 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// Takes for the header the line, and the separator, that give most of the `expected` columns.
+    /// Takes for the header the first line that has the `expected` columns, or else most of them.
     /// Returns `None` for an empty file.
     pub fn open(
         name: &str,
@@ -68,10 +70,13 @@ impl Header {
             end += line.1.len();
             SEPARATORS.map(|separator| (Self::split(file, line, separator), end))
         });
-        let known = |header: &Self| expected.iter().filter(|name| header.has(name)).count();
-        let best = candidates
-            .filter(|(header, _)| known(header) > 0)
-            .min_by_key(|(header, _)| Reverse((known(header), header.names.len())));
+        let wanted: BTreeSet<_> = expected.iter().map(|name| snake_case(name)).collect();
+        let known = |header: &Self| {
+            wanted.iter().filter(|name| header.names.contains(name)).take(ENOUGH_KNOWN).count()
+        };
+        let best = candidates.filter(|(header, _)| known(header) > 0).min_by_key(|(header, _)| {
+            (Reverse(known(header)), header.line, Reverse(header.names.len()))
+        });
         let Some((header, end)) = best else {
             let first = lines(text.start().trim_ascii_start()).next().unwrap_or_default();
             let cause = format!(

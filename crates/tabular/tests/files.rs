@@ -167,6 +167,19 @@ fn stray_quotes_never_swallow_rows() {
 }
 
 #[test]
+fn a_row_reads_the_same_at_the_start_of_a_block() {
+    for second in ["2", "5\" tall"] {
+        let rows = scan(format!("a,b\n\u{feff}1,{second}\n").as_bytes(), 2);
+        assert_eq!(rows.unwrap(), [["\u{feff}1", second]]);
+    }
+}
+
+#[test]
+fn a_row_never_passes_for_the_header() {
+    assert_eq!(read("user_id,coins,note\n1,5,\n2,6,;;user_id;;\n"), ["2: 1 5", "3: 2 6"]);
+}
+
+#[test]
 fn a_scan_reports_the_first_bad_line() {
     let good = "1,\"two\nlines\"\n".repeat(40_000);
     let file = format!("a,b\n{good}bad\n{good}bad\n");

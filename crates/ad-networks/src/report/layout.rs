@@ -127,7 +127,10 @@ impl Network {
 /// The names that tell the header from the lines above it.
 pub fn expected_columns(reading: &Reading) -> Vec<&str> {
     let Some(Columns { user_id, time, impressions, format, .. }) = &reading.columns else {
-        return NETWORKS.iter().flat_map(|n| [n.user_id, n.time, n.format, n.ad_unit]).collect();
+        return NETWORKS
+            .iter()
+            .flat_map(|n| [n.user_id, n.time, n.format, n.ad_unit, IMPRESSIONS])
+            .collect();
     };
     let others = [time, impressions, format].into_iter().flatten();
     [user_id].into_iter().chain(others).map(String::as_str).collect()

@@ -54,15 +54,20 @@ pub struct Users {
 
 impl Users {
     pub fn add(&mut self, id: &str) -> UserNumber {
-        let Self { ids, numbers, hasher } = self;
-        let is_it = |&number: &UserNumber| ids.get(number) == id;
-        let rehash = |&number: &UserNumber| hasher.hash_one(ids.get(number));
-        let next = numbers.len() as UserNumber;
-        let number = *numbers.entry(hasher.hash_one(id), is_it, rehash).or_insert(next).get();
-        if number == next {
-            ids.push(id);
-        }
-        number
+        self.find(id).unwrap_or_else(|| {
+            let next = self.numbers.len() as UserNumber;
+            self.ids.push(id);
+            // Left to grow by itself, the table would read the ids in no order, a cache miss each.
+            let is_full = self.numbers.len() == self.numbers.capacity();
+            if is_full {
+                self.numbers = HashTable::with_capacity(2 * self.numbers.len());
+            }
+            let hash = |&number: &UserNumber| self.hasher.hash_one(self.ids.get(number));
+            for number in if is_full { 0 } else { next }..=next {
+                self.numbers.insert_unique(hash(&number), number, hash);
+            }
+            next
+        })
     }
 
     pub fn id(&self, number: UserNumber) -> &str {
