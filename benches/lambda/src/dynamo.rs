@@ -16,6 +16,7 @@ use crate::{
 
 const TABLE_ARN: &str = "arn:aws:dynamodb:us-east-1:000000000000:table/any";
 const MAX_TRANSACTION_ITEMS: usize = 100;
+const MAX_STATEMENTS: usize = 25;
 
 #[derive(Default)]
 pub struct Dynamo(HashMap<String, Table>);
@@ -67,6 +68,14 @@ impl Dynamo {
                 }
                 json!({})
             }
+            "BatchExecuteStatement" => {
+                ensure!(
+                    list(&request["Statements"]).count() <= MAX_STATEMENTS,
+                    "too many statements"
+                );
+                let answers = list(&request["Statements"]).map(|it| self.insert(it, bill));
+                json!({ "Responses": answers.collect::<Result<Value>>()? })
+            }
             "CreateTable" => {
                 self.0.insert(name.to_owned(), Table::create(request)?);
                 json!({})
@@ -88,6 +97,21 @@ impl Dynamo {
         let item = self.table(table)?.get(key)?;
         bill.add("read units", read_units(size(&item), request));
         Ok(item)
+    }
+
+    /// Of PartiQL, only `INSERT INTO "table" VALUE {'name': ?, ...}`.
+    fn insert(&mut self, request: &Value, bill: &mut Bill) -> Result<Value> {
+        let statement = text(&request["Statement"])?.strip_prefix("INSERT INTO \"");
+        let (table, tuple) =
+            statement.and_then(|it| it.split_once('"')).context("not an insert")?;
+        let names = tuple.split('\'').skip(1).step_by(2);
+        let new: Value = names.zip(list(&request["Parameters"]).cloned()).collect();
+        let old = self.table(table)?.get(&new)?;
+        let change = Change { table, is_allowed: old.is_null(), old, new };
+        Ok(match self.commit(&[change], 1.0, bill)? {
+            true => json!({}),
+            false => json!({ "Error": { "Code": "DuplicateItem" } }),
+        })
     }
 
     fn transact(&mut self, request: &Value, bill: &mut Bill) -> Result<Response> {
