@@ -83,16 +83,16 @@ impl Aws {
                 return format!(r#"{{"Items":[{}]}}"#, items.join(","));
             }
             ("GetItem", _) => return self.get(text(&request["Key"]["sk"]), &request["Key"]["pk"]),
-            ("PutItem", _) => json!({}),
             ("UpdateItem", _) if values.get(":event").is_some() => {
                 let fields = values.as_object().into_iter().flatten();
                 self.job =
                     fields.map(|(name, value)| (name[1..].to_owned(), value.clone())).collect();
                 json!({})
             }
-            ("UpdateItem", _) => {
+            ("UpdateItem", _) if values.get(":people").is_some() => {
                 json!({ "Attributes": { "people": values[":people"], "messages": values[":messages"] } })
             }
+            ("PutItem" | "UpdateItem", _) => json!({}),
             ("TransactWriteItems", _) => {
                 list(&request["TransactItems"]).for_each(|write| self.apply(write));
                 json!({})

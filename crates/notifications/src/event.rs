@@ -7,7 +7,10 @@ use model::{BadId, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::templates::{BODY_BYTES, json_bytes, shorten};
+use crate::{
+    fields::{Time, is_far_ahead, required},
+    templates::{BODY_BYTES, json_bytes, shorten},
+};
 
 const MAX_LINK_BYTES: usize = 1_000;
 
@@ -110,10 +113,6 @@ impl EventMessage {
     }
 }
 
-pub(crate) fn is_far_ahead(time: Timestamp, now: Timestamp) -> bool {
-    time.duration_since(now) > SignedDuration::from_hours(1)
-}
-
 /// A new event; or, with `closed` and nothing else but its id, the end of one.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("anyOf" = [
@@ -128,11 +127,9 @@ struct EventFields {
     creator_id: Option<UserId>,
     creator_name: Option<String>,
     title: Option<String>,
-    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
-    created_at: Option<Timestamp>,
+    created_at: Option<Time>,
     /// No push goes out after this.
-    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
-    starts_at: Option<Timestamp>,
+    starts_at: Option<Time>,
     /// Handed to the app with the push.
     #[schemars(length(max = MAX_LINK_BYTES))]
     link: Option<String>,
@@ -156,13 +153,9 @@ impl TryFrom<EventFields> for EventMessage {
             creator_id: required(fields.creator_id, "creator_id")?,
             creator_name: text(fields.creator_name, "creator_name")?,
             title: text(fields.title, "title")?,
-            created_at: required(fields.created_at, "created_at")?,
-            starts_at: fields.starts_at,
+            created_at: required(fields.created_at, "created_at")?.0,
+            starts_at: fields.starts_at.map(|time| time.0),
             link: fields.link,
         }))
     }
-}
-
-pub(crate) fn required<T>(field: Option<T>, name: &str) -> Result<T, String> {
-    field.ok_or_else(|| format!("missing field `{name}`"))
 }

@@ -11,6 +11,7 @@ mod counts;
 mod directory;
 mod dispatch;
 mod event;
+mod fields;
 mod job;
 mod ports;
 mod preview;

@@ -1,18 +1,15 @@
 //! What arrives on the directory queue, and in an import.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use jiff::{Timestamp, tz::TimeZone};
 use model::UserId;
 use schemars::JsonSchema;
-use serde::{
-    Deserialize, Deserializer,
-    de::{self, IgnoredAny},
-};
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     Profile, Restriction,
-    event::{is_far_ahead, required},
+    fields::{Flag, Time, is_far_ahead, required},
 };
 
 const MAX_TOKEN_BYTES: usize = 1_024;
@@ -60,11 +57,9 @@ enum Kind {
 struct RecordFields {
     kind: Kind,
     user_id: UserId,
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    updated_at: Timestamp,
+    updated_at: Time,
     deleted: Option<Flag>,
-    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
-    last_login_at: Option<Timestamp>,
+    last_login_at: Option<Time>,
     /// A language tag, such as `en-US`.
     language: Option<String>,
     /// An IANA name, such as `Asia/Tokyo`.
@@ -98,7 +93,7 @@ impl TryFrom<RecordFields> for DirectoryRecord {
             Kind::Friend => Subject::Friend(other()?),
             Kind::Block => Subject::Block(other()?),
         };
-        let RecordFields { user_id, updated_at, deleted, .. } = fields;
+        let RecordFields { user_id, updated_at: Time(updated_at), deleted, .. } = fields;
         Ok(Self { user_id, updated_at, deleted: deleted.is_some_and(|flag| flag.0), subject })
     }
 }
@@ -122,7 +117,7 @@ impl RecordFields {
                 .into());
         }
         Ok(Profile {
-            last_login_at: self.last_login_at,
+            last_login_at: self.last_login_at.map(|time| time.0),
             language,
             time_zone,
             active: self.active.is_none_or(|flag| flag.0),
@@ -139,42 +134,5 @@ impl RecordFields {
             return Err(format!("a token is 1 to {MAX_TOKEN_BYTES} ASCII characters, no spaces"));
         }
         Ok(Subject::Device { token, is_fid: self.token.is_none() })
-    }
-}
-
-/// True or false, also as databases export them.
-#[derive(Clone, Copy, JsonSchema)]
-#[schemars(inline)]
-struct Flag(bool);
-
-impl<'de> Deserialize<'de> for Flag {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        struct AnySpelling;
-
-        impl de::Visitor<'_> for AnySpelling {
-            type Value = Flag;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("true or false")
-            }
-
-            fn visit_bool<E>(self, flag: bool) -> Result<Flag, E> {
-                Ok(Flag(flag))
-            }
-
-            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Flag, E> {
-                self.visit_str(&number.to_string())
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Flag, E> {
-                match &*text.to_ascii_lowercase() {
-                    "true" | "t" | "yes" | "1" => Ok(Flag(true)),
-                    "false" | "f" | "no" | "0" => Ok(Flag(false)),
-                    _ => Err(E::invalid_value(de::Unexpected::Str(text), &self)),
-                }
-            }
-        }
-
-        input.deserialize_any(AnySpelling)
     }
 }

@@ -148,7 +148,10 @@ async fn samples_are_accepted_and_malformed_messages_are_dead_lettered() {
         ("{".to_owned(), "EOF"),
         (bad_event(json!({ "type": "SECRET" })), "type: unknown variant"),
         (bad_event(json!({ "title": null })), "missing field `title`"),
-        (bad_event(json!({ "created_at": "2026-12-10 09:30" })), "created_at"),
+        (
+            bad_event(json!({ "created_at": "2026-12-10 09:30" })),
+            "created_at: write a time with its offset",
+        ),
         (bad_event(json!({ "created_at": "2999-01-01T00:00:00Z" })), "an hour ahead"),
         (bad_event(json!({ "link": "x".repeat(1_001) })), "`link` is longer"),
         (bad_event(json!({ "event_id": "x".repeat(129) })), "at most 128 bytes"),
