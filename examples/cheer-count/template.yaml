@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: The function behind the mission cheer_10. Give its Arn to Gohobi's CountFunctionArns.
+Description: The function behind the mission cheer_10.
 
 Parameters:
   CheersTable:
@@ -24,7 +24,3 @@ Resources:
             - Effect: Allow
               Action: dynamodb:Query
               Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${CheersTable}
-
-Outputs:
-  Arn:
-    Value: !GetAtt CheerCount.Arn

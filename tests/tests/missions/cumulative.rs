@@ -120,6 +120,7 @@ async fn counts_come_from(shop: Shop) {
     world.configure(&format!("{PATIENT}{}", sql("writing", writing, "integer"))).await;
     assert_eq!(app.user("42").standing("writing").await, json!([null, "IN_PROGRESS"]));
     assert_eq!(shop.run("SELECT COUNT(*) FROM purchases").await, Some(19));
+    assert!(world.stack.logs().await.concat().to_lowercase().contains("only transaction"));
 
     // An hour's query spoils only its own mission, and the server stops it too.
     let sleep = if shop.is_postgres() { "(SELECT 1 FROM pg_sleep(3600))" } else { "SLEEP(3600)" };
@@ -197,7 +198,8 @@ async fn connections_are_capped_over_the_whole_stack() {
 
 #[tokio::test]
 async fn the_example_function_counts_cheers() {
-    let world = World::deploy(&[]).await;
+    let absent = "arn:aws:lambda:us-east-1:000000000000:function:no-such-function";
+    let world = World::deploy(&[("CountFunctionArns", absent)]).await;
     let (stack, user) = (&world.stack, world.app.user("42"));
     let python = stack
         .command(repository().join(".local/venv/bin/python"))

@@ -66,3 +66,22 @@ async fn in_typescript() {
     );
     claims_and_lists(&folder, [tsx.to_str().unwrap(), "main.ts"]).await;
 }
+
+#[tokio::test]
+async fn the_manuals_settings_and_queries_are_valid() {
+    let manual =
+        include_str!("../../../docs/missions.md").to_owned() + include_str!("../../../docs/api.md");
+    let blocks = |language: &'static str| {
+        let blocks: Vec<_> =
+            manual.split("```").filter_map(|it| it.strip_prefix(language)).collect();
+        assert!(!blocks.is_empty());
+        blocks
+    };
+    blocks("toml\n").concat().parse::<config::Config>().unwrap();
+    // A guest may do none of it, but is told so only once the query has been found valid.
+    let world = World::deploy(&[]).await;
+    for query in blocks("graphql\n") {
+        let reply = world.app.guest().ask(query).await;
+        assert!(["UNAUTHENTICATED", "FORBIDDEN"].contains(&reply.code()), "{query}{reply:?}");
+    }
+}

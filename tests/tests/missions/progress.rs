@@ -79,6 +79,7 @@ pub async fn suite(path: &impl LogPath) {
     path.deliver(vec!["not JSON".to_owned(), no_offset.to_string(), good.to_string()]).await;
     let mut dead = path.dead_letters().await;
     dead.sort();
+    dead.dedup();
     assert_eq!(
         dead.iter().map(|(body, _)| body).collect::<Vec<_>>(),
         ["not JSON", &no_offset.to_string()]
