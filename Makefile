@@ -5,7 +5,14 @@ SHELL := bash
 export PATH := $(CURDIR)/.local/venv/bin:$(PATH)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: build tools demo test up down lint
+# cargo-lambda finds Zig through the first python3 on the path.
+WITH_DEPLOY_TOOLS = PATH="$(CURDIR)/.local/deploy/bin:$$PATH"
+STACK ?= gohobi
+ARCHITECTURE ?= arm64
+FUNCTIONS ?= target/lambda
+TIME_ZONE = $(shell sed -n "s/^time_zone *= *[\"']\([^\"']*\).*/\1/p" gohobi.toml | head -n 1)
+
+.PHONY: demo test up down deploy functions dist bench lint test-install test-localstack build tools
 
 demo: build
 	@target/debug/demo
@@ -28,6 +35,33 @@ down:
 	  kill "$$pid"; while [[ $$(ps -p "$$pid" -o args=) == target/debug/up ]]; do sleep 0.1; done; fi
 	@rm -f .local/up.pid .local/env
 
+deploy: functions
+	$(WITH_DEPLOY_TOOLS) sam deploy --template-file infra/template.yaml --stack-name $(STACK) \
+	  --resolve-s3 --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset \
+	  --parameter-overrides TimeZone=$(or $(TIME_ZONE),Asia/Tokyo) Architecture=$(ARCHITECTURE) $(PARAMETERS)
+	@echo "Deployed. Next: gohobi --stack $(STACK) config push"
+
+functions: .local/deploy/installed
+	$(WITH_DEPLOY_TOOLS) cargo lambda build --release --locked --package functions \
+	  --$(subst _,-,$(ARCHITECTURE)) --output-format zip --lambda-dir $(FUNCTIONS)
+	python3 infra/package.py check $(FUNCTIONS) $(ARCHITECTURE)
+
+dist:
+	$(MAKE) functions ARCHITECTURE=arm64 FUNCTIONS=target/dist/arm64
+	$(MAKE) functions ARCHITECTURE=x86_64 FUNCTIONS=target/dist/x86_64
+	cargo build --release --locked --package gohobi
+	python3 infra/package.py archive target/release/gohobi target/dist
+
+test-install: tools dist
+	tests/local/check_install.sh
+
+# The tests that need neither the proxy nor a mock, since containers cannot reach those.
+test-localstack: build
+	docker compose --file tests/local/compose.yaml up --detach --wait
+	trap 'docker compose --file tests/local/compose.yaml down' EXIT; \
+	GOHOBI_EMULATOR=http://127.0.0.1:4566 cargo test --workspace --locked --test rewards -- \
+	  matching:: finance:: support:: --skip index_pages
+
 build: tools
 	cargo build --workspace --locked
 
@@ -44,10 +78,16 @@ tools: .local/venv/emulator.installed
 	.local/venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 
+# Apart from the rest, because SAM pins libraries that the emulator uses too.
+.local/deploy/installed: infra/requirements.txt
+	python3 -m venv .local/deploy
+	.local/deploy/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
 lint: tools .local/venv/lint.installed
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- --deny warnings
-	cfn-lint infra/template.yaml
+	python tests/local/check_infra.py
 	ruff format --check .
 	ruff check .
 	for script in $$(git ls-files '*.py' | xargs -n 1 dirname | sort -u); do mypy "$$script"; done

@@ -136,6 +136,51 @@ Resources:
     Properties:
       TopicName: !Sub ${AWS::StackName}-alarms
 
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"start": "-P14D", "widgets": [
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Match rate, %", "stat": "Maximum", "period": 86400, "region": "${AWS::Region}", "metrics": [
+              ["Gohobi", "MatchRate", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Coins issued", "stat": "Maximum", "period": 86400, "region": "${AWS::Region}", "metrics": [
+              ["Gohobi", "CoinsIssued", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Days that need someone", "stat": "Maximum", "period": 3600, "region": "${AWS::Region}", "metrics": [
+              ["Gohobi", "DaysHeld", "Stack", "${AWS::StackName}"],
+              ["Gohobi", "DaysOverdue", "Stack", "${AWS::StackName}"],
+              ["Gohobi", "OldestOpenDayAge", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Pushes", "stat": "Sum", "period": 300, "region": "${AWS::Region}", "metrics": [
+              ["Gohobi", "PushesAccepted", "Stack", "${AWS::StackName}"],
+              ["Gohobi", "PushesFailed", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Oldest push job, s", "stat": "Maximum", "period": 300, "region": "${AWS::Region}", "metrics": [
+              ["Gohobi", "OldestJobSeconds", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "API failures", "stat": "Sum", "period": 300, "region": "${AWS::Region}", "metrics": [
+              ["Gohobi", "ApiFailures", "Stack", "${AWS::StackName}"],
+              ["Gohobi", "CountFailures", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Oldest message, s", "stat": "Maximum", "period": 300, "region": "${AWS::Region}", "metrics": [
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AWS::StackName}-claims"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AWS::StackName}-points"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AWS::StackName}-behaviour"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AWS::StackName}-events"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AWS::StackName}-directory"],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AWS::StackName}-batches"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Dead letters", "stat": "Maximum", "period": 300, "region": "${AWS::Region}", "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${AWS::StackName}-claims-dead"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${AWS::StackName}-points-dead"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${AWS::StackName}-behaviour-dead"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${AWS::StackName}-events-dead"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${AWS::StackName}-directory-dead"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${AWS::StackName}-batches-dead"]]}}]}
+
   # ---- Rewards ----
 
   WalletsTable:

@@ -10,6 +10,7 @@ gets one line of JSON back:
     {"restore": DUMP}                     stores them again
     {"logs": null}                        gives every line that the functions have logged
 
+With --serve it deploys at once instead, and runs until it is stopped.
 With GOHOBI_EMULATOR set to the address of a running emulator, that one is used instead.
 """
 
@@ -19,6 +20,7 @@ import io
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -237,18 +239,31 @@ def emulator_for(options: argparse.Namespace) -> contextlib.AbstractContextManag
     return contextlib.nullcontext(running)
 
 
+def serve(stack: Deployment, settings: Path) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stack.deploy({})
+    variables = DUMMY_ACCOUNT | {"AWS_ENDPOINT_URL": stack.endpoint, "GOHOBI_STACK": stack.name}
+    exports = "".join(f"export {name}={value}\n" for name, value in variables.items())
+    settings.write_text(f"unset AWS_PROFILE AWS_SESSION_TOKEN\n{exports}")
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.pause()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--name", required=True)
+    parser.add_argument("--name", default="gohobi")
     parser.add_argument("--template", type=Path, required=True)
     parser.add_argument("--binaries", type=Path, help="run these instead of the template's zips")
     parser.add_argument("--function-endpoint", help="where functions send their AWS calls")
-    parser.add_argument("--log", type=Path, required=True, help="the emulator's own log")
+    parser.add_argument("--log", type=Path, default="emulator.log")
+    parser.add_argument("--serve", type=Path, metavar="FILE", help="write the shell's settings here")
     options = parser.parse_args()
 
     with emulator_for(options) as endpoint:
         print(json.dumps({"endpoint": endpoint}), flush=True)
         stack = Deployment(endpoint, options)
+        if options.serve:
+            return serve(stack, options.serve)
         handlers: dict[str, Any] = {
             "deploy": stack.deploy,
             "template": stack.template,

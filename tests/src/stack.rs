@@ -15,6 +15,7 @@ use tokio::task::spawn_blocking;
 use crate::{APP, emulator::Emulator, eventually, logs, permissions, proxy::Proxy};
 
 const REGION: &str = "us-east-1";
+const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "x86_64" };
 
 /// A deployed stack on an emulator of its own, which ends when this is dropped.
 pub struct Stack {
@@ -65,7 +66,7 @@ impl Stack {
 
     /// Deploys again. Unless told otherwise, functions see a pushed configuration at once.
     pub async fn update(&self, parameters: &[(&str, &str)]) {
-        let mut all = BTreeMap::from([("ConfigCacheSeconds", "0")]);
+        let mut all = BTreeMap::from([("ConfigCacheSeconds", "0"), ("Architecture", ARCHITECTURE)]);
         all.extend(parameters.iter().copied());
         let outputs = serde_json::from_value(self.ask(json!({ "deploy": all })).await);
         *self.outputs.lock().unwrap() = outputs.expect("outputs are text");
@@ -159,6 +160,15 @@ impl Stack {
     /// The deployed template, with SAM's shorthands expanded.
     pub async fn template(&self) -> Value {
         self.ask(json!({ "template": null })).await
+    }
+
+    /// Every stored item and object.
+    pub async fn dump(&self) -> Value {
+        self.ask(json!({ "dump": null })).await
+    }
+
+    pub async fn restore(&self, dump: Value) {
+        self.ask(json!({ "restore": dump })).await;
     }
 
     async fn ask(&self, request: Value) -> Value {
