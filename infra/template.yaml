@@ -303,7 +303,7 @@ Resources:
         - !Ref ReadControls
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+              Action: [dynamodb:GetItem, dynamodb:PartiQLInsert, dynamodb:PutItem, dynamodb:UpdateItem]
               Resource: !GetAtt WalletsTable.Arn
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]

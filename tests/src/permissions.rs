@@ -43,6 +43,11 @@ fn needs(call: &Call) -> Vec<(String, String)> {
         ("dynamodb", "BatchGetItem" | "BatchWriteItem") => entries(&body["RequestItems"])
             .map(|(table, _)| (operation, format!("table/{table}")))
             .collect(),
+        ("dynamodb", "BatchExecuteStatement") => {
+            let statement = text(&body["Statements"][0]["Statement"]);
+            let table = statement.strip_prefix("INSERT INTO \"").and_then(|it| it.split_once('"'));
+            vec![("PartiQLInsert", format!("table/{}", table.unwrap_or_default().0))]
+        }
         ("dynamodb", _) => {
             let index = body["IndexName"].as_str().map(|index| format!("/index/{index}"));
             vec![(

@@ -61,10 +61,38 @@ async fn one_bad_message_does_not_hold_up_its_batch() {
 #[tokio::test]
 async fn a_claim_that_cannot_be_stored_is_handed_back_alone() {
     let scene = Scene::new().await;
-    scene.proxy.inject(|call| (call.body["Item"]["pk"]["S"] == "7").then_some(Fault::Denied));
+    scene
+        .proxy
+        .inject(|call| call.body.to_string().contains(r#"{"S":"7"}"#).then_some(Fault::Denied));
     let reply = scene.invoke("record-claim", &sample_event("record-claim")).await.unwrap();
     assert_eq!(reply, json!({ "batchItemFailures": [{ "itemIdentifier": "claim-of-user-7" }] }));
     assert_eq!(scene.statuses(42).await, ["PENDING"]);
+}
+
+#[tokio::test]
+async fn timely_first_claims_share_calls_and_a_second_attempt_still_counts() {
+    let scene = Scene::new().await;
+    let noon = at(DAY, "12:00:00");
+    let once = |user: u32, time| claim(user, "purchase_10", time);
+    let claims = (1..=30).map(|user| once(user, noon));
+    let claims = claims.chain([once(1, noon), once(2, noon + SignedDuration::from_mins(5))]);
+    let record = |claim: serde_json::Value| json!({ "messageId": "1", "body": claim.to_string() });
+    let event = json!({ "Records": claims.map(record).collect::<Vec<_>>() });
+    let made = |operation| {
+        scene.proxy.calls().iter().filter(|call| call.is("record-claim", operation)).count()
+    };
+    for delivery in 1..=2 {
+        let reply = scene.invoke("record-claim", &event).await.unwrap();
+        assert_eq!(reply, json!({ "batchItemFailures": [] }));
+        assert_eq!(made("BatchExecuteStatement"), 2 * delivery);
+        if delivery == 1 {
+            assert_eq!(made("PutItem"), 2, "only the second attempt is written alone");
+        }
+        for (user, attempts) in [(1, 1), (2, 2), (30, 1)] {
+            let rewards = &scene.wallet(user).await["rewards"];
+            assert_eq!(rewards[0]["attempts"].as_array().unwrap().len(), attempts);
+        }
+    }
 }
 
 #[tokio::test]

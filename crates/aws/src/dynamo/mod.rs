@@ -2,6 +2,7 @@
 //! the retries that the SDK leaves to its caller.
 
 mod expression;
+mod insert;
 mod read;
 mod write;
 

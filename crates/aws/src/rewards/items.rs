@@ -124,10 +124,14 @@ pub fn put_wallet(table: &Table, wallet: &Wallet) -> Result<Write> {
     Ok(table.put(Key::new(&wallet.user, WALLET), &item)?.only_if(Expr::at_version(wallet.version)))
 }
 
-pub fn put_reward(table: &Table, reward: &Reward) -> Result<Write> {
+pub fn reward_item(reward: &Reward) -> Result<(Key, Item)> {
     let pending = reward.open_days().next().map(|day| pending_key(day, reward.shard));
     let item = Item { pending, ..Item::holding(reward, reward.version + 1)? };
-    let key = reward_key(&reward.user, &reward.mission, reward.period);
+    Ok((reward_key(&reward.user, &reward.mission, reward.period), item))
+}
+
+pub fn put_reward(table: &Table, reward: &Reward) -> Result<Write> {
+    let (key, item) = reward_item(reward)?;
     Ok(table.put(key, &item)?.only_if(Expr::at_version(reward.version)))
 }
 

@@ -32,6 +32,23 @@ impl WalletsTable {
         Self(stack.table("wallets"))
     }
 
+    /// Stores the claims that are their rewards' first, many to a call, and gives those back.
+    /// Every other claim still needs `rewards::record`.
+    pub async fn record_firsts<'a>(
+        &self,
+        claimed: impl Iterator<Item = &'a Reward>,
+        today: Date,
+    ) -> Vec<Reward> {
+        let mut seen = BTreeSet::new();
+        let (rewards, items): (Vec<_>, Vec<_>) = claimed
+            .filter(|it| late_period(it, today).is_none())
+            .filter(|it| seen.insert((&it.user, &it.mission, it.period)))
+            .filter_map(|it| Some((it, items::reward_item(it).ok()?)))
+            .unzip();
+        let went_in = self.0.try_insert_all(&items).await;
+        rewards.into_iter().zip(went_in).filter(|it| it.1).map(|it| it.0.clone()).collect()
+    }
+
     async fn open(&self, key: Key) -> Result<Option<Stored>> {
         self.0.get(key).await?.map(Item::open).transpose()
     }
@@ -56,9 +73,7 @@ impl Ledger for WalletsTable {
     }
 
     async fn record_attempt(&self, reward: &Reward, today: Date) -> Result<bool> {
-        if let Period::Day(period) = reward.period
-            && period < today.saturating_sub(HORIZON_MARGIN_DAYS.days())
-        {
+        if let Some(period) = late_period(reward, today) {
             let lower = Expr::new("SET #period = :period").with(":period", period);
             let lower = self.0.update(items::horizon_key(), lower);
             let _ = self.0.apply(lower.only_if(Expr::new("#period > :period"))).await?;
@@ -229,6 +244,12 @@ impl Ledger for WalletsTable {
         writes.extend(stand_in.map(|entry| items::put_entry(&self.0, entry)).transpose()?);
         self.0.transact(writes).await.map(drop)
     }
+}
+
+/// The reward's day, if the horizon may have moved past it.
+fn late_period(reward: &Reward, today: Date) -> Option<Date> {
+    let Period::Day(period) = reward.period else { return None };
+    (period < today.saturating_sub(HORIZON_MARGIN_DAYS.days())).then_some(period)
 }
 
 fn period_of(reward: &Item) -> Result<Period> {

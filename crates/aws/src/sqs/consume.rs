@@ -9,7 +9,7 @@ use super::{Outgoing, Queue};
 
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 const MAX_CAUSE_CHARS: usize = 500;
-const MESSAGES_AT_ONCE: usize = 32;
+pub const MESSAGES_AT_ONCE: usize = 32;
 
 /// What became of a message. An `Err` instead brings it back later.
 #[derive(Debug, Clone, PartialEq, Eq)]
