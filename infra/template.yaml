@@ -380,6 +380,7 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-fetch-report
       CodeUri: ../target/lambda/fetch-report/bootstrap.zip
       MemorySize: 3008
+      EphemeralStorage: { Size: 10240 }
       Timeout: 900
       Environment: { Variables: { GOHOBI_BUCKET: !Ref Reports } }
       Policies:

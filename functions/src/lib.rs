@@ -2,6 +2,7 @@
 
 pub mod reports;
 pub mod settlement;
+mod spill;
 
 use std::{
     collections::BTreeSet,

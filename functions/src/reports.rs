@@ -12,11 +12,10 @@ use aws::{
 use config::Config;
 use futures::TryStreamExt;
 use jiff::{Timestamp, civil::Date};
-use rewards::{
-    Shards,
-    settlement::{FileId, Problem, Report, Run, Sighting, ViewSplitter},
-};
+use rewards::settlement::{FileId, Problem, Report, Run};
 use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use crate::spill::Spill;
 
 pub struct Fetcher<'a> {
     pub stack: &'a Stack,
@@ -60,13 +59,13 @@ impl Fetcher<'_> {
         let Some(mut callbacks) = table.views(&source.name, day, Timestamp::now()) else {
             return Ok(None);
         };
-        let (mut views, mut rows) = (ViewSplitter::new(self.config.rewards.shards), 0);
+        let (mut views, mut rows) = (Spill::for_threads(1, self.config.rewards.shards)?, 0);
         while let Some(callback) = callbacks.try_next().await? {
-            views.add(callback.user.as_str(), Sighting::At(callback.second));
+            views[0].view(callback.user.as_str(), callback.second);
             rows += 1;
         }
         Ok(Some(Report {
-            views,
+            parts: Spill::into_parts(views)?,
             rows,
             ignored: [].into(),
             originals: vec![],
@@ -111,52 +110,29 @@ impl Fetcher<'_> {
     }
 
     async fn read(&self, originals: Vec<Original>) -> Result<Report> {
-        let mut splitters = Splitter::one_per_core(self.config.rewards.shards);
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut views = Spill::for_threads(cores, self.config.rewards.shards)?;
         let (mut total, mut keys, mut has_empty_file) = (RowCounts::default(), Vec::new(), false);
         for Original { name, key, reading } in originals {
             let bytes =
                 self.bucket.download(&key).await?.with_context(|| format!("{name} is gone"))?;
             let input =
                 SyncIoBridge::new(StreamReader::new(Box::pin(bytes.map_err(io::Error::other))));
-            let read = move || {
-                read_report(&name, input, &reading, &mut splitters).map(|it| (it, splitters))
-            };
+            let read =
+                move || read_report(&name, input, &reading, &mut views).map(|it| (it, views));
             let counts;
-            (counts, splitters) = tokio::task::spawn_blocking(read).await??;
+            (counts, views) = tokio::task::spawn_blocking(read).await??;
             has_empty_file |= counts.rows() == 0;
             total += counts;
             keys.push(key);
         }
-        let views = splitters.into_iter().map(|it| it.0).reduce(ViewSplitter::merge);
         let ignored = total.left_out().into_iter().filter(|(_, rows)| *rows > 0);
         Ok(Report {
-            views: views.expect("there is a core"),
+            parts: Spill::into_parts(views)?,
             rows: total.rows(),
             ignored: ignored.map(|(reason, rows)| (reason.to_owned(), rows)).collect(),
             originals: keys,
             has_empty_file,
         })
-    }
-}
-
-#[derive(Clone)]
-struct Splitter(ViewSplitter);
-
-impl Splitter {
-    fn one_per_core(shards: Shards) -> Vec<Self> {
-        vec![
-            Self(ViewSplitter::new(shards));
-            thread::available_parallelism().map_or(1, usize::from)
-        ]
-    }
-}
-
-impl Sink for Splitter {
-    fn view(&mut self, user: &str, second: i64) {
-        self.0.add(user, Sighting::At(second));
-    }
-
-    fn total(&mut self, user: &str, day: Date, views: u32) {
-        self.0.add(user, Sighting::total(day, views));
     }
 }

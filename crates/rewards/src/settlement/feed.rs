@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp, civil::Date};
 use model::Clock;
 use serde::{Deserialize, Serialize};
 
-use super::{Archive, Run, Settlement, ViewSplitter, archive::keys};
+use super::{Archive, Run, Settlement, archive::keys};
 use crate::{Ledger, Shards};
 
 const PARTS_AT_ONCE: usize = 8;
@@ -37,9 +37,12 @@ pub enum FileId {
     Upload,
 }
 
+/// Each shard's views, as a `ViewSplitter` wrote them. Only a few are in memory at a time.
+pub type Parts = Box<dyn ExactSizeIterator<Item = Result<Vec<u8>>> + Send>;
+
 /// A report that has been read to its end.
 pub struct Report {
-    pub views: ViewSplitter,
+    pub parts: Parts,
     pub rows: u64,
     /// Rows that are no view, by reason.
     pub ignored: BTreeMap<String, u64>,
@@ -140,14 +143,14 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
         fetched_at: Timestamp,
         report: Report,
     ) -> Result<ViewFile> {
-        let Report { views, rows, ignored, originals, .. } = report;
-        let name = id.name();
+        let Report { parts: views, rows, ignored, originals, .. } = report;
+        let (name, shards) = (id.name(), Shards(views.len().try_into()?));
         let parts = keys::run(&run.id, &format!("views/{name}/{}", fetched_at.as_microsecond()));
-        let puts = stream::iter(views.parts.into_iter().enumerate()).map(|(shard, part)| {
+        let puts = stream::iter(views.enumerate()).map(|(shard, part)| {
             let key = format!("{parts}/{shard}");
-            async move { self.archive.put(&key, part.into_bytes()).await }
+            async move { self.archive.put(&key, part?).await }
         });
         puts.buffer_unordered(PARTS_AT_ONCE).try_collect::<()>().await?;
-        Ok(ViewFile { name, fetched_at, rows, ignored, originals, parts, shards: views.shards })
+        Ok(ViewFile { name, fetched_at, rows, ignored, originals, parts, shards })
     }
 }

@@ -35,7 +35,7 @@ pub use brake::Trip;
 pub use decide::{Outcome, Unmatched};
 pub use evidence::{Evidence, Gap, GapCause};
 pub use explain::{Explained, Explanation};
-pub use feed::{Feed, FileId, Problem, Report, ViewFile};
+pub use feed::{Feed, FileId, Parts, Problem, Report, ViewFile};
 pub use judge::{DayRecord, Verdict};
 pub use pass::ShardTask;
 pub use plan::{DayTask, Plan};

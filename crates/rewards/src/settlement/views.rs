@@ -34,8 +34,8 @@ impl Sighting {
 
 #[derive(Debug, Clone)]
 pub struct ViewSplitter {
-    pub(super) shards: Shards,
-    pub(super) parts: Vec<String>,
+    shards: Shards,
+    parts: Vec<String>,
 }
 
 impl ViewSplitter {
@@ -55,9 +55,9 @@ impl ViewSplitter {
         written.expect("a string can grow");
     }
 
-    pub fn merge(mut self, other: Self) -> Self {
-        self.parts.iter_mut().zip(other.parts).for_each(|(part, more)| part.push_str(&more));
-        self
+    /// Each shard's lines since the last time. Those of one shard can be joined end to end.
+    pub fn take(&mut self) -> Vec<Vec<u8>> {
+        self.parts.iter_mut().map(|part| std::mem::take(part).into_bytes()).collect()
     }
 }
 

@@ -86,7 +86,7 @@ impl App {
             }
         }
         Ok(Report {
-            views,
+            parts: Box::new(views.take().into_iter().map(Ok)),
             rows: (!is_empty).into(),
             ignored: [].into(),
             originals: vec![],
