@@ -67,7 +67,7 @@ Parameters:
   CountFunctionArns:
     Type: String
     Default: ""
-    Description: Comma-separated ARNs of the functions that missions may ask for a count.
+    Description: Comma-separated ARNs of the functions that missions may ask for a count, besides cheer-count.
 
 Conditions:
   HasSourceBucket: !Not [!Equals [!Ref SourceBucket, ""]]
@@ -855,7 +855,10 @@ Resources:
               Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/firestore-*
             - Effect: Allow
               Action: lambda:InvokeFunction
-              Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-count-sql
+              Resource:
+                - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-count-sql
+                # The default catalog names it.
+                - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:cheer-count
             - !If
               - HasCountFunctions
               - Effect: Allow
