@@ -1,6 +1,7 @@
 //! A claim becomes a pending reward.
 
 use anyhow::Result;
+use futures::{StreamExt, stream};
 use jiff::{Timestamp, civil::Date};
 use model::Calendar;
 
@@ -8,6 +9,8 @@ use crate::{
     Attempt, Claim, Ledger, Offer, Refusal, Reward, Shards, State,
     ledger::{MAX_RACES, kept_racing},
 };
+
+const CLAIMS_AT_ONCE: usize = 32;
 
 impl Claim {
     /// The reward as it would be if this were its first claim.
@@ -38,8 +41,16 @@ impl Claim {
     }
 }
 
-/// Stores an admitted claim. Most are a reward's first, and cost one write and no read.
-pub async fn record(ledger: &impl Ledger, claimed: &Reward, today: Date) -> Result<()> {
+/// Stores admitted claims, with an outcome for each. Most are a reward's first, and share a call.
+pub async fn record(ledger: &impl Ledger, claimed: &[&Reward], today: Date) -> Vec<Result<()>> {
+    let stored = ledger.record_firsts(claimed, today).await;
+    let rest = stream::iter(claimed.iter().zip(stored)).map(|(claimed, is_stored)| async move {
+        if is_stored { Ok(()) } else { record_one(ledger, claimed, today).await }
+    });
+    rest.buffered(CLAIMS_AT_ONCE).collect().await
+}
+
+async fn record_one(ledger: &impl Ledger, claimed: &Reward, today: Date) -> Result<()> {
     let mut reward = claimed.clone();
     for _ in 0..MAX_RACES {
         if ledger.record_attempt(&reward, today).await? {

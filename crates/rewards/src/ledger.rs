@@ -67,6 +67,9 @@ pub trait Ledger {
         period: Period,
     ) -> Result<Option<Reward>>;
 
+    /// A short cut for many new rewards at once. Says which were surely new, and are stored.
+    async fn record_firsts(&self, rewards: &[&Reward], today: Date) -> Vec<bool>;
+
     /// Stores an unpaid reward unless it has changed since it was read.
     async fn record_attempt(&self, reward: &Reward, today: Date) -> Result<bool>;
 

@@ -1,43 +1,32 @@
 //! The claims queue: each claim becomes a pending reward.
 
 use anyhow::Result;
-use aws::{
-    rewards::WalletsTable,
-    sqs::{Handled, MESSAGES_AT_ONCE},
-};
+use aws::{rewards::WalletsTable, sqs::Handled};
 use functions::{Function, serve};
-use futures::{StreamExt, future::join_all, stream};
 use jiff::Timestamp;
-use rewards::{Claim, Refusal, Reward};
+use rewards::Claim;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let function = Function::start(env!("CARGO_BIN_NAME")).await?;
     let (queue, ledger) = (function.stack.queue("claims"), WalletsTable::new(&function.stack));
-    serve(async |event, _| {
-        let cached = function.live().await?;
+    let record_all = async |claims: Vec<Claim>| {
+        let mut live = function.live().await?;
+        // A mission may be newer than the cached catalog.
+        if claims.iter().any(|claim| live.config.missions.get(&claim.mission_id).is_none()) {
+            live = function.live_now().await?;
+        }
         let (calendar, now) = (&function.calendar, Timestamp::now());
-        let (today, ledger) = (calendar.day_of(now), &ledger);
-        let admit = async |claim: Claim| {
-            // The mission may be newer than the cached catalog.
-            let is_known = cached.config.missions.get(&claim.mission_id).is_some();
-            let live = if is_known { cached.clone() } else { function.live_now().await? };
-            anyhow::Ok(live.config.admit(claim, calendar, now))
-        };
-        let record_all = async |claims: Vec<Claim>| {
-            let admitted = join_all(claims.into_iter().map(&admit)).await;
-            let firsts = &ledger.record_firsts(admitted.iter().flatten().flatten(), today).await;
-            let record = |admitted: Result<Result<Reward, Refusal>>| async move {
-                match admitted? {
-                    Ok(reward) if firsts.contains(&reward) => {}
-                    Ok(reward) => rewards::record(ledger, &reward, today).await?,
-                    Err(refusal) => return Ok(Handled::Refused(refusal.to_string())),
-                }
-                Ok(Handled::Done)
-            };
-            stream::iter(admitted).map(record).buffered(MESSAGES_AT_ONCE).collect().await
-        };
-        Ok(queue.consume_together(event, record_all).await)
-    })
-    .await
+        let judged: Vec<_> =
+            claims.into_iter().map(|it| live.config.admit(it, calendar, now)).collect();
+        let admitted: Vec<_> = judged.iter().flatten().collect();
+        let mut recorded =
+            rewards::record(&ledger, &admitted, calendar.day_of(now)).await.into_iter();
+        let outcomes = judged.iter().map(|judged| match judged {
+            Ok(_) => recorded.next().expect("one for each admitted claim").map(|()| Handled::Done),
+            Err(refusal) => Ok(Handled::Refused(refusal.to_string())),
+        });
+        Ok(outcomes.collect())
+    };
+    serve(async |event, _| queue.consume_together(event, &record_all).await).await
 }

@@ -19,9 +19,9 @@ async fn main() -> Result<()> {
             CountingRules::new(&config.missions, &config.progress.fields, &function.calendar);
         let count = async |records: Vec<LogRecord>| {
             let outcomes = missions::record(&store, &rules, &records, Timestamp::now()).await;
-            outcomes.into_iter().map(|outcome| outcome.map(Handled::from)).collect()
+            Ok(outcomes.into_iter().map(|outcome| outcome.map(Handled::from)).collect())
         };
-        Ok(queue.consume_together(event, count).await)
+        queue.consume_together(event, count).await
     })
     .await
 }

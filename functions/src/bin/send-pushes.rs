@@ -34,7 +34,7 @@ async fn main() -> Result<()> {
             }
             Ok(Handled::Done)
         };
-        Ok(queue.consume(event, send).await)
+        queue.consume(event, send).await
     })
     .await
 }

@@ -20,5 +20,5 @@ async fn main() -> Result<()> {
         }
         take_event(&store, message, now).await.map(|()| Handled::Done)
     };
-    serve(async |event, _| Ok(queue.consume(event, &take).await)).await
+    serve(async |event, _| queue.consume(event, &take).await).await
 }

@@ -19,5 +19,5 @@ async fn main() -> Result<()> {
         }
         apply_record(&store, &record).await.map(|()| Handled::Done)
     };
-    serve(async |event, _| Ok(queue.consume(event, &apply).await)).await
+    serve(async |event, _| queue.consume(event, &apply).await).await
 }

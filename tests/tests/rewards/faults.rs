@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use aws::rewards::Workflow;
+use aws::{
+    dynamo::{Expr, Key},
+    rewards::Workflow,
+};
 use e2e::{eventually, proxy::Fault, scale};
 use mocks::max;
 
@@ -99,4 +102,20 @@ async fn every_step_can_be_repeated() {
     }
     assert_eq!(scene.statuses(42).await, ["CONFIRMED"]);
     scene.holds(1).await;
+}
+
+#[tokio::test]
+async fn a_user_whose_books_cannot_be_read_holds_up_nobody_else() {
+    let scene = Scene::new().await;
+    scene.claim(crowd(DAY, 6)).await;
+    let (table, key) = (scene.aws.table("wallets"), Key::new("2", "wallet"));
+    let garble = table.update(key.clone(), Expr::new("SET #data = :data").with(":data", "?"));
+    assert!(table.apply(garble).await.unwrap().applied());
+    let run = scene.settle_with(DAY, &views_of_crowd(DAY, 6)).await.exits(1);
+    assert_eq!(counts(&run), [5, 0, 0]);
+    assert!(own_day(&run)["failures"][0].as_str().unwrap().starts_with("user 2: "));
+
+    assert!(table.apply(table.delete(key)).await.unwrap().applied());
+    assert_eq!(counts(&scene.settle(DAY).await.exits(0)), [6, 0, 0]);
+    scene.holds(6).await;
 }

@@ -1,8 +1,7 @@
 use aws::rewards::{WalletsTable, Workflow};
 use e2e::eventually;
-use futures::{StreamExt, TryStreamExt, stream};
 use jiff::{Timestamp, ToSpan};
-use model::{Calendar, Coins};
+use model::{Cadence, Calendar, Coins};
 use rewards::{Claim, Ledger, Offer, Shards, settlement::Request};
 
 use crate::scene::*;
@@ -112,12 +111,15 @@ async fn a_day_of_several_index_pages_per_shard_is_settled_in_full() {
         .map(|number| (format!("{number:064}"), at(DAY, "10:00:00") + number.minutes()));
     let claims: Vec<_> =
         users.iter().flat_map(|user| moments.clone().map(move |it| (user, it))).collect();
-    let store = async |(user, (mission, time)): &(&String, (String, Timestamp))| {
-        let claim: Claim = serde_json::from_value(claim(user, mission, *time))?;
-        let offer = Offer { cadence: model::Cadence::Daily, coins: Coins(1) };
-        rewards::record(&ledger, &claim.admit(offer, &calendar, Shards(2), *time)?, date(DAY)).await
+    let admit = |(user, (mission, time)): &(&String, (String, Timestamp))| {
+        let claim: Claim = serde_json::from_value(claim(user, mission, *time)).unwrap();
+        let offer = Offer { cadence: Cadence::Daily, coins: Coins(1) };
+        claim.admit(offer, &calendar, Shards(2), *time).unwrap()
     };
-    stream::iter(&claims).map(&store).buffer_unordered(8).try_collect::<()>().await.unwrap();
+    for batch in claims.iter().map(admit).collect::<Vec<_>>().chunks(100) {
+        let recorded = rewards::record(&ledger, &Vec::from_iter(batch), date(DAY)).await;
+        assert!(recorded.iter().all(Result::is_ok), "{recorded:?}");
+    }
 
     let views: Vec<_> = claims.iter().map(|(user, (_, time))| view(user, *time)).collect();
     assert_eq!(counts(&scene.settle_with(DAY, &views).await.exits(0)), [claims.len() as u64, 0, 0]);

@@ -32,23 +32,6 @@ impl WalletsTable {
         Self(stack.table("wallets"))
     }
 
-    /// Stores the claims that are their rewards' first, many to a call, and gives those back.
-    /// Every other claim still needs `rewards::record`.
-    pub async fn record_firsts<'a>(
-        &self,
-        claimed: impl Iterator<Item = &'a Reward>,
-        today: Date,
-    ) -> Vec<Reward> {
-        let mut seen = BTreeSet::new();
-        let (rewards, items): (Vec<_>, Vec<_>) = claimed
-            .filter(|it| late_period(it, today).is_none())
-            .filter(|it| seen.insert((&it.user, &it.mission, it.period)))
-            .filter_map(|it| Some((it, items::reward_item(it).ok()?)))
-            .unzip();
-        let went_in = self.0.try_insert_all(&items).await;
-        rewards.into_iter().zip(went_in).filter(|it| it.1).map(|it| it.0.clone()).collect()
-    }
-
     async fn open(&self, key: Key) -> Result<Option<Stored>> {
         self.0.get(key).await?.map(Item::open).transpose()
     }
@@ -70,6 +53,20 @@ impl Ledger for WalletsTable {
             Some(Stored::Line(Line::Reward(reward))) => Some(reward),
             _ => None,
         })
+    }
+
+    async fn record_firsts(&self, rewards: &[&Reward], today: Date) -> Vec<bool> {
+        let mut seen = BTreeSet::new();
+        let (places, items): (Vec<_>, Vec<_>) = (rewards.iter().enumerate())
+            .filter(|(_, it)| late_period(it, today).is_none())
+            .filter(|(_, it)| seen.insert((&it.user, &it.mission, it.period)))
+            .filter_map(|(place, it)| Some((place, items::reward_item(it).ok()?)))
+            .unzip();
+        let mut stored = vec![false; rewards.len()];
+        for (place, went_in) in places.into_iter().zip(self.0.try_insert_all(&items).await) {
+            stored[place] = went_in;
+        }
+        stored
     }
 
     async fn record_attempt(&self, reward: &Reward, today: Date) -> Result<bool> {

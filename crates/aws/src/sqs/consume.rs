@@ -9,7 +9,7 @@ use super::{Outgoing, Queue};
 
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 const MAX_CAUSE_CHARS: usize = 500;
-pub const MESSAGES_AT_ONCE: usize = 32;
+const MESSAGES_AT_ONCE: usize = 32;
 
 /// What became of a message. An `Err` instead brings it back later.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,20 +31,21 @@ impl Queue {
         &self,
         event: SqsEvent,
         handle: impl AsyncFn(T) -> Result<Handled>,
-    ) -> SqsBatchResponse {
+    ) -> Result<SqsBatchResponse> {
         let handle_all = async |messages: Vec<T>| {
             let outcomes = stream::iter(messages).map(|message| handle(message));
-            outcomes.buffered(MESSAGES_AT_ONCE).collect().await
+            Ok(outcomes.buffered(MESSAGES_AT_ONCE).collect().await)
         };
         self.consume_together(event, handle_all).await
     }
 
     /// Hands over all of a batch's readable messages, for one outcome each, in their order.
+    /// If it fails as a whole, the whole batch comes back.
     pub async fn consume_together<T: DeserializeOwned>(
         &self,
         event: SqsEvent,
-        handle: impl AsyncFnOnce(Vec<T>) -> Vec<Result<Handled>>,
-    ) -> SqsBatchResponse {
+        handle: impl AsyncFnOnce(Vec<T>) -> Result<Vec<Result<Handled>>>,
+    ) -> Result<SqsBatchResponse> {
         let (mut messages, mut readable, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
         for record in event.records {
             match parse(record.body.as_deref().unwrap_or_default()) {
@@ -55,7 +56,7 @@ impl Queue {
                 Err(cause) => outcomes.push((record, Ok(Handled::Refused(cause)))),
             }
         }
-        let handled = handle(messages).await;
+        let handled = handle(messages).await?;
         assert_eq!(handled.len(), readable.len(), "a message without an outcome would be deleted");
         outcomes.extend(readable.into_iter().zip(handled));
 
@@ -79,7 +80,7 @@ impl Queue {
                 response.add_failure(message_id);
             }
         }
-        response
+        Ok(response)
     }
 }
 

@@ -11,7 +11,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use tokio::sync::OnceCell;
 
-pub use consume::{Handled, MAX_MESSAGE_BYTES, MESSAGES_AT_ONCE};
+pub use consume::{Handled, MAX_MESSAGE_BYTES};
 pub use dead_letters::DeadLetter;
 
 use crate::{Stack, retry::until_all_done};

@@ -1,7 +1,7 @@
 //! One pass over one shard of one day. `reconcile` and `confirm` differ only in committing.
 
-use anyhow::Result;
-use futures::{StreamExt, TryStreamExt, stream};
+use anyhow::{Context, Result};
+use futures::{StreamExt, TryFutureExt, stream};
 use jiff::{Timestamp, civil::Date};
 use model::{Clock, Period};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,8 @@ const USERS_AT_ONCE: usize = 32;
 const USERS_PER_BATCH: usize = 256;
 /// Bounds the result rows that a task holds in memory.
 const MAX_USERS_PER_TASK: usize = 100_000;
+const MAX_FAILED_USERS: usize = 5;
+const MAX_FAILURE_CHARS: usize = 500;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ShardTask {
@@ -34,6 +36,20 @@ pub struct Progress {
     pub(super) tally: Tally,
     pub(super) result_files: Vec<String>,
     pub(super) was_paused: bool,
+    pub(super) failures: Vec<String>,
+}
+
+impl Progress {
+    /// One user whose books cannot be settled holds up nobody else. More than a few is an outage.
+    fn tolerate<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if self.failures.len() < MAX_FAILED_USERS => {
+                self.failures.push(format!("{error:#}").chars().take(MAX_FAILURE_CHARS).collect());
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -119,11 +135,13 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
                 progress.was_paused = true;
                 break;
             }
-            let settle = |&(user, earliest): &(_, &Period)| {
-                self.settle_user(user, *earliest, &terms, &cache)
+            let settle = async |&(user, earliest): &(_, &Period)| {
+                let try_once = || self.settle_user(user, *earliest, &terms, &cache);
+                try_once().or_else(|_| try_once()).await.with_context(|| format!("user {user}"))
             };
-            let mut decisions = stream::iter(batch).map(settle).buffered(USERS_AT_ONCE);
-            while let Some(mut decision) = decisions.try_next().await? {
+            let mut decisions = stream::iter(batch).map(&settle).buffered(USERS_AT_ONCE);
+            while let Some(decision) = decisions.next().await {
+                let Some(mut decision) = progress.tolerate(decision)? else { continue };
                 // After the shard count changes, a user can be on two rosters.
                 decision.outcomes.retain(|outcome| outcome.reward.shard == *shard);
                 progress.tally.add_user(&decision.outcomes, day, run.started_at);

@@ -42,6 +42,8 @@ pub struct DaySummary {
     pub tally: Tally,
     pub files: Vec<ViewFile>,
     pub result_files: Vec<String>,
+    /// The users who could not be settled, and why.
+    pub failures: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -101,7 +103,7 @@ impl fmt::Display for Ending {
         match self {
             Self::Judged(verdict) => verdict.fmt(f),
             Self::Paused => f.write_str("paused"),
-            Self::Failed => f.write_str("unfinished: a step kept failing, and the logs have why"),
+            Self::Failed => f.write_str("unfinished: something kept failing"),
         }
     }
 }
@@ -166,6 +168,7 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
             tally: Tally::default(),
             files: vec![],
             result_files: vec![],
+            failures: vec![],
         };
         let Some(ruling) = self.archive.load::<Ruling>(&Ruling::key(run, day)).await? else {
             return Ok(summary);
@@ -185,6 +188,10 @@ impl<L: Ledger, A: Archive, C: Clock> Settlement<'_, L, A, C> {
             }
             summary.tally.merge(done.tally);
             summary.result_files.extend(done.result_files);
+            summary.failures.extend(done.failures);
+        }
+        if !summary.failures.is_empty() {
+            summary.ending = Ending::Failed;
         }
         Ok(summary)
     }

@@ -92,7 +92,7 @@ async fn deliver(it: &Simulated<'_>, claim: &Claim) {
     let offer = app::offer(claim.mission_id.as_str(), claim.acquired_at.as_second());
     let reward =
         claim.clone().admit(offer, it.calendar, it.settings.shards, it.clock.now()).unwrap();
-    while record(it.ledger, &reward, it.calendar.day_of(it.clock.now())).await.is_err() {}
+    while record(it.ledger, &[&reward], it.calendar.day_of(it.clock.now())).await[0].is_err() {}
 }
 
 /// A conversion or an adjustment, by a client that tries until it gets an answer.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use futures::{Stream, stream};
+use futures::{Stream, future::join_all, stream};
 use jiff::{Timestamp, civil::Date};
 use model::{MissionId, Period, UserId};
 use rewards::{settlement::Archive, *};
@@ -99,6 +99,11 @@ impl Ledger for Store<'_> {
         period: Period,
     ) -> Result<Option<Reward>> {
         self.on(user, |it| it.rewards.get(&(period, mission.clone())).cloned()).await
+    }
+
+    async fn record_firsts(&self, rewards: &[&Reward], today: Date) -> Vec<bool> {
+        let inserts = rewards.iter().map(|reward| self.record_attempt(reward, today));
+        join_all(inserts).await.into_iter().map(|stored| stored.unwrap_or(false)).collect()
     }
 
     async fn record_attempt(&self, reward: &Reward, _: Date) -> Result<bool> {

@@ -106,8 +106,9 @@ impl Options {
 
 fn describe(day: &DaySummary) -> String {
     let tally = &day.tally;
+    let failures: String = day.failures.iter().map(|failure| format!("  {failure}\n")).collect();
     format!(
-        "{}: {}\n  {} confirmed, {} skipped, {} pending; {} coins, of which {} in this run\n",
+        "{}: {}\n  {} confirmed, {} skipped, {} pending; {} coins, of which {} in this run\n{failures}",
         day.day,
         day.ending,
         tally.confirmed,
