@@ -72,7 +72,7 @@ def cold_starts(binaries: Path, runs: int) -> None:
 
 def cpu_per_claim(binaries: Path, per_run: int, runs: int) -> None:
     """One message in fifty comes twice, and as many are a second try for the same reward."""
-    warm_up = 2
+    warm_up = 4  # Node's compiler needs some 5,000 claims.
     day = Day((runs + warm_up) * per_run // len(MISSIONS))
     bodies = day.claims()
     for place in range(200, len(bodies), 50):
@@ -81,7 +81,7 @@ def cpu_per_claim(binaries: Path, per_run: int, runs: int) -> None:
         bodies[place] = bodies[place - 151]
         bodies[place - 25] = claim(FIRST_USER + user, mission, second + 1)
     samples, tables = [], []
-    for command in (None, *PEERS.values()):
+    for command in (None, *PEERS.values(), [*PEERS["Node"], "--batched"]):
         with Stack(binaries) as stack, Function(stack, "record-claim", command) as function:
             give_peers_the_catalog(stack)
             parts = [bodies[first : first + per_run] for first in range(0, len(bodies), per_run)]
@@ -89,7 +89,15 @@ def cpu_per_claim(binaries: Path, per_run: int, runs: int) -> None:
             samples.append([1e6 * it for it in cpu[warm_up:]])
             tables.append([opened(item) for item in stack.items("wallets")])
     assert tables[0] and all(it == tables[0] for it in tables), "they stored different rewards"
-    beside_peers("CPU for 1,000 claims, ms", spread(samples[0]), samples[0], samples[1:])
+    ours, *peers, batched = samples
+    name = "CPU for 1,000 claims, ms"
+    beside_peers(name, spread(ours), ours, peers)
+    row(
+        f"{name}, if Node batches too",
+        spread(ours),
+        f"Node: {spread(batched)}",
+        ratio(batched, ours),
+    )
 
 
 def opened(item: Any) -> Any:
