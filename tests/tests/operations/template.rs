@@ -1,7 +1,10 @@
 //! The template, as it is deployed.
 
 use e2e::{
-    Stack, logs, permissions,
+    Stack,
+    app::App,
+    logs, permissions,
+    proxy::Fault,
     pushes::{Pushes, event, person},
 };
 use mocks::{fcm::Options, max, reports::Impression};
@@ -42,6 +45,12 @@ async fn each_alarm_watches_a_metric_that_is_emitted_and_has_a_runbook_entry() {
     pay_the_claim(&stack).await;
     push_an_event(&stack).await;
     stack.drained("batches").await;
+    // The default catalog's cumulative sources do not exist, and then the wallets table is down.
+    let app = App::of(&stack).await;
+    app.back_end_for("1").standing("cheer_10").await;
+    stack.proxy.inject(|call| call.is("api", "Query").then_some(Fault::Denied));
+    assert_eq!(app.back_end_for("1").ask("{ wallet { coins } }").await.code(), "UNAVAILABLE");
+
     let (template, emitted) = (stack.template().await, logs::metrics(&stack.logs().await));
     let runbook = std::fs::read_to_string(e2e::repository().join("docs/runbook.md")).unwrap();
     let alarms: Vec<_> =

@@ -86,7 +86,11 @@ async fn timely_first_claims_share_calls_and_a_second_attempt_still_counts() {
         assert_eq!(reply, json!({ "batchItemFailures": [] }));
         assert_eq!(made("BatchExecuteStatement"), 2 * delivery);
         if delivery == 1 {
-            assert_eq!(made("PutItem"), 2, "only the second attempt is written alone");
+            assert_eq!(
+                made("PutItem"),
+                3,
+                "the repeat is refused; the second attempt, then merged"
+            );
         }
         for (user, attempts) in [(1, 1), (2, 2), (30, 1)] {
             let rewards = &scene.wallet(user).await["rewards"];

@@ -50,7 +50,7 @@ async fn the_report_opens_in_chromium_and_a_user_id_stays_text() {
     ]);
     chromium.args([
         "--user-data-dir=profile",
-        "--window-size=1120,1010",
+        "--window-size=1120,900",
         "--hide-scrollbars",
         "--dump-dom",
     ]);
