@@ -92,3 +92,15 @@ lint: tools .local/venv/lint.installed
 	ruff check .
 	for script in $$(git ls-files '*.py' | xargs -n 1 dirname | sort -u); do mypy "$$script"; done
 	shellcheck .ci/run $$(git ls-files '*.sh')
+
+.local/venv/bench.installed: $(wildcard benches/*/requirements.txt) | .local/venv/bin/python
+	python3 -m venv .local/bench-venv
+	.local/bench-venv/bin/pip install --quiet --disable-pip-version-check $(addprefix --requirement ,$^)
+	@touch $@
+
+# Also needs Linux, Node and 15 GB of disk, and a machine that is doing nothing else.
+bench: .local/venv/bench.installed
+	cargo build --release --workspace --locked
+	.local/bench-venv/bin/python benches/reconcile/run.py --gohobi target/release/gohobi
+	.local/bench-venv/bin/python benches/pushes/run.py
+	.local/bench-venv/bin/python benches/lambda/run.py --binaries target/release

@@ -6,16 +6,16 @@ use std::str::FromStr;
 
 use model::Calendar;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 /// The live configuration is one DynamoDB item, and those hold 400 KB.
-const MAX_BYTES: usize = 256 * 1024;
+pub const MAX_BYTES: usize = 256 * 1024;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The IANA time zone of the business day. It is fixed when the stack is first deployed.
-    #[serde(rename = "time_zone", deserialize_with = "calendar")]
+    #[serde(rename = "time_zone")]
     #[schemars(with = "String", skip_serializing)]
     pub calendar: Calendar,
     pub rewards: rewards::Settings,
@@ -65,10 +65,6 @@ impl FromStr for Config {
         }
         Ok(toml::from_str(text)?)
     }
-}
-
-fn calendar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Calendar, D::Error> {
-    Calendar::named(&String::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
 #[cfg(test)]

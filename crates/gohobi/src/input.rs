@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Serialize, de::DeserializeOwned};
 use tabular::Records;
 
 use crate::output::bad_input;
@@ -23,9 +24,31 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     Ok(Box::new(File::open(path).with_context(|| path.display().to_string()).map_err(bad_input)?))
 }
 
+/// A small text file. One that is too long is refused unread.
+pub fn text(path: &Path, max_bytes: usize) -> Result<String> {
+    let (mut text, file) = (String::new(), open(path)?);
+    let read = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file)
+        .take(max_bytes as u64 + 1)
+        .read_to_string(&mut text);
+    match read {
+        Ok(length) if length <= max_bytes => Ok(text),
+        Ok(_) => Err(bad_input(format!("{} is longer than {max_bytes} bytes", path.display()))),
+        Err(error) => Err(bad_input(format!("{}: {error}", path.display()))),
+    }
+}
+
 /// The records of a JSON Lines or CSV file that has at least these columns.
 pub fn records<T: DeserializeOwned>(path: &Path, columns: &[&str]) -> Result<Records<'static, T>> {
     Records::open(&path.display().to_string(), open(path)?, columns).map_err(bad_input)
+}
+
+#[derive(Serialize)]
+pub struct BadLine {
+    pub line: u64,
+    pub cause: String,
 }
 
 /// Reports bad lines by number, while the command goes on with the good ones.

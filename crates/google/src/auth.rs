@@ -3,31 +3,23 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use gcp_auth::{CustomServiceAccount, MetadataServiceAccount, Token, TokenProvider};
+use gcp_auth::{CustomServiceAccount, Token, TokenProvider};
 use tokio::{sync::Mutex, time::timeout};
 
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Who we are to Google. It holds a private key, so it has no `Debug`.
-#[derive(Clone)]
-pub enum Identity {
-    /// The text of a service account's JSON key file, which names its own token endpoint.
-    KeyFile(String),
-    /// The service account that Cloud Run attaches to the running service.
-    Ambient,
-}
-
 /// One scope's access token, fetched once however many requests wait for it.
 pub struct AccessTokens {
-    identity: Identity,
+    /// The text of a service account's JSON key file, which names its own token endpoint.
+    key_file: String,
     scope: &'static str,
     current: Mutex<Option<Arc<Token>>>,
 }
 
 impl AccessTokens {
     /// Calls nothing until the first [`get`](Self::get).
-    pub fn new(identity: Identity, scope: &'static str) -> Self {
-        Self { identity, scope, current: Mutex::default() }
+    pub fn new(key_file: String, scope: &'static str) -> Self {
+        Self { key_file, scope, current: Mutex::default() }
     }
 
     /// A token that is not about to expire. Send its `as_str()` as the bearer token.
@@ -50,10 +42,6 @@ impl AccessTokens {
 
     // A provider cannot be told that its cached token was refused, so each serves one fetch.
     async fn fetch(&self) -> Result<Arc<Token>, gcp_auth::Error> {
-        let scopes = &[self.scope];
-        match &self.identity {
-            Identity::KeyFile(text) => CustomServiceAccount::from_json(text)?.token(scopes).await,
-            Identity::Ambient => MetadataServiceAccount::new().await?.token(scopes).await,
-        }
+        CustomServiceAccount::from_json(&self.key_file)?.token(&[self.scope]).await
     }
 }

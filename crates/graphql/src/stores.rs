@@ -10,7 +10,7 @@ use aws::{
     sqs::Queue,
 };
 use google::{
-    auth::{AccessTokens, Identity},
+    auth::AccessTokens,
     firestore::{self, Firestore},
 };
 use jiff::civil::Date;
@@ -78,7 +78,7 @@ impl Stores {
             return Ok(client.clone());
         }
         let key = self.stack.secret(&format!("{}/firestore", self.stack.name())).await?;
-        let tokens = AccessTokens::new(Identity::KeyFile(key), firestore::SCOPE);
+        let tokens = AccessTokens::new(key, firestore::SCOPE);
         let endpoint = wanted.endpoint.as_deref();
         let client = Firestore::new(endpoint, &wanted.project, &wanted.database, tokens)?;
         Ok(kept.insert((wanted.clone(), Arc::new(client))).1.clone())

@@ -1,15 +1,12 @@
 //! From a record of the behaviour log to the marks that it earns.
 
-use jiff::{SignedDuration, Timestamp};
-use model::{Calendar, UserId};
+use jiff::Timestamp;
+use model::{Calendar, UserId, is_far_ahead};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Catalog, Count, FieldPath, Marks, UserDay};
-
-/// Allows for a clock that runs fast.
-const MAX_AHEAD: SignedDuration = SignedDuration::from_hours(1);
 
 /// One thing that a user did: `{"user_id", "action", "occurred_at"}` and any other attributes.
 /// `[progress.fields]` can give those three other names.
@@ -52,7 +49,7 @@ pub enum BadRecord {
 /// All that it takes to count. The Cloud Run service fetches it from the API.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CountingRules {
-    #[serde(rename = "time_zone", with = "by_name")]
+    #[serde(rename = "time_zone")]
     calendar: Calendar,
     fields: LogFields,
     missions: Catalog,
@@ -117,9 +114,7 @@ impl CountingRules {
     fn time_of(&self, record: &Map<String, Value>, now: Timestamp) -> Result<Timestamp, BadRecord> {
         let field = &self.fields.occurred_at;
         match Timestamp::deserialize(required(field, record)?) {
-            Ok(time) if time.duration_since(now) > MAX_AHEAD => {
-                Err(BadRecord::Ahead(field.clone()))
-            }
+            Ok(time) if is_far_ahead(time, now) => Err(BadRecord::Ahead(field.clone())),
             Ok(time) => Ok(time),
             Err(_) => Err(BadRecord::NotATime(field.clone())),
         }
@@ -142,17 +137,4 @@ impl CountingRules {
 
 fn required<'a>(field: &FieldPath, record: &'a Map<String, Value>) -> Result<&'a Value, BadRecord> {
     field.value_in(record).ok_or_else(|| BadRecord::Missing(field.clone()))
-}
-
-mod by_name {
-    use model::Calendar;
-    use serde::{Deserialize, Deserializer, Serializer, de};
-
-    pub fn serialize<S: Serializer>(calendar: &Calendar, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(calendar.name())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Calendar, D::Error> {
-        Calendar::named(&String::deserialize(deserializer)?).map_err(de::Error::custom)
-    }
 }

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
+use model::within;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
 use crate::LogFields;
 
@@ -11,24 +12,24 @@ use crate::LogFields;
 pub struct Settings {
     pub fields: LogFields,
     /// How long a database or a function may take to give a count.
-    #[serde(deserialize_with = "within::<10, 10_000, _>")]
+    #[serde(deserialize_with = "within::<_, 10, 10_000>")]
     #[schemars(range(min = 10, max = 10_000))]
-    source_timeout_ms: u64,
+    source_timeout_ms: u32,
     /// How long a listing may reuse such a count. A claim always asks afresh.
-    #[serde(deserialize_with = "within::<0, 3_600, _>")]
+    #[serde(deserialize_with = "within::<_, 0, 3_600>")]
     #[schemars(range(max = 3_600))]
-    source_cache_seconds: u64,
+    source_cache_seconds: u32,
     /// Keeps daily progress in Firestore instead of DynamoDB.
     pub firestore: Option<FirestoreSettings>,
 }
 
 impl Settings {
     pub fn source_timeout(&self) -> Duration {
-        Duration::from_millis(self.source_timeout_ms)
+        Duration::from_millis(self.source_timeout_ms.into())
     }
 
     pub fn source_cache(&self) -> Duration {
-        Duration::from_secs(self.source_cache_seconds)
+        Duration::from_secs(self.source_cache_seconds.into())
     }
 }
 
@@ -40,15 +41,6 @@ impl Default for Settings {
             source_cache_seconds: 30,
             firestore: None,
         }
-    }
-}
-
-fn within<'de, const MIN: u64, const MAX: u64, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<u64, D::Error> {
-    match u64::deserialize(deserializer)? {
-        number if (MIN..=MAX).contains(&number) => Ok(number),
-        _ => Err(de::Error::custom(format!("expected a number from {MIN} to {MAX}"))),
     }
 }
 

@@ -3,6 +3,7 @@ use jiff::{
     civil::Date,
     tz::{Offset, TimeZone},
 };
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Business days: midnight to midnight in the stack's time zone.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,6 +42,18 @@ impl Calendar {
     /// The first instant after `day`.
     pub fn end_of(&self, day: Date) -> Timestamp {
         day.tomorrow().map_or(Timestamp::MAX, |next| self.start_of(next))
+    }
+}
+
+impl Serialize for Calendar {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Calendar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::named(&String::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 

@@ -3,12 +3,12 @@
 use std::{fmt, str::FromStr};
 
 use jiff::{SignedDuration, Timestamp};
-use model::{BadId, UserId};
+use model::{BadId, UserId, is_far_ahead};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    fields::{Time, is_far_ahead, required},
+    fields::{Time, required},
     templates::{BODY_BYTES, json_bytes, shorten},
 };
 

@@ -2,16 +2,12 @@
 
 use std::fmt;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 pub(crate) fn required<T>(field: Option<T>, name: &str) -> Result<T, String> {
     field.ok_or_else(|| format!("missing field `{name}`"))
-}
-
-pub(crate) fn is_far_ahead(time: Timestamp, now: Timestamp) -> bool {
-    time.duration_since(now) > SignedDuration::from_hours(1)
 }
 
 /// A time in RFC 3339, with its offset.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::{Timestamp, tz::TimeZone};
-use model::UserId;
+use model::{UserId, is_far_ahead};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     Profile, Restriction,
-    fields::{Flag, Time, is_far_ahead, required},
+    fields::{Flag, Time, required},
 };
 
 const MAX_TOKEN_BYTES: usize = 1_024;

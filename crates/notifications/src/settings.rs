@@ -1,8 +1,7 @@
 //! The `[notifications]` section of `gohobi.toml`.
 
-use std::ops::RangeInclusive;
-
 use jiff::{SignedDuration, Timestamp, civil::Time, tz::TimeZone};
+use model::within;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
@@ -12,31 +11,31 @@ use crate::{EventType, Member, Restriction, Templates};
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// People reached in one clock minute, over the whole stack, retries included.
-    #[serde(deserialize_with = "between::<_, 1, 10_000_000>")]
+    #[serde(deserialize_with = "within::<_, 1, 10_000_000>")]
     pub people_per_minute: u32,
     /// Device messages in one clock minute. FCM's default quota is 600,000.
-    #[serde(deserialize_with = "between::<_, { Member::MAX_DEVICES as u32 }, 100_000_000>")]
+    #[serde(deserialize_with = "within::<_, { Member::MAX_DEVICES as u32 }, 100_000_000>")]
     pub messages_per_minute: u32,
     /// Events that may share one minute.
-    #[serde(deserialize_with = "between::<_, 1, 500>")]
+    #[serde(deserialize_with = "within::<_, 1, 500>")]
     pub jobs_per_minute: u32,
     /// How long after an event is created its first push may go out.
-    #[serde(deserialize_with = "between::<_, 0, 1_380>")]
+    #[serde(deserialize_with = "within::<_, 0, 1_380>")]
     pub delay_minutes: u32,
     /// A minute's sends are spread over this many seconds; 0 sends them at once.
-    #[serde(deserialize_with = "between::<_, 0, 55>")]
+    #[serde(deserialize_with = "within::<_, 0, 55>")]
     pub spread_seconds: u32,
     /// Further tries for a device whose send failed.
-    #[serde(deserialize_with = "between::<_, 0, 10>")]
+    #[serde(deserialize_with = "within::<_, 0, 10>")]
     pub retries: u32,
     /// The least wait before a retry. It doubles with each one.
-    #[serde(deserialize_with = "between::<_, 1, 3_600>")]
+    #[serde(deserialize_with = "within::<_, 1, 3_600>")]
     pub retry_seconds: u32,
     /// A batch that no sender has finished after this long is handed out again.
-    #[serde(deserialize_with = "between::<_, 20, 900>")]
+    #[serde(deserialize_with = "within::<_, 20, 900>")]
     pub overdue_seconds: u32,
     /// Events one person may be told of in a day of their own time zone; 0 is no cap.
-    #[serde(deserialize_with = "between::<_, 0, 1_000>")]
+    #[serde(deserialize_with = "within::<_, 0, 1_000>")]
     pub daily_cap: u32,
     /// Hours of each person's own clock in which their push waits.
     pub quiet_hours: Option<QuietHours>,
@@ -231,8 +230,15 @@ pub struct FcmSettings {
 
 fn endpoint<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     let url = String::deserialize(input)?;
+    // Each request carries an access token, so plain HTTP is only for this machine.
+    let is_local =
+        |rest: &str| matches!(rest.split([':', '/']).next(), Some("127.0.0.1" | "localhost"));
     match url.split_once("://") {
-        Some(("http" | "https", rest)) if !rest.is_empty() => Ok(url.trim_end_matches('/').into()),
+        Some((scheme, rest))
+            if scheme == "https" && !rest.is_empty() || scheme == "http" && is_local(rest) =>
+        {
+            Ok(url.trim_end_matches('/').into())
+        }
         _ => Err(de::Error::custom("expected an address, such as https://fcm.googleapis.com")),
     }
 }
@@ -246,16 +252,6 @@ fn project_id<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
         ));
     }
     Ok(id)
-}
-
-fn between<'de, D: Deserializer<'de>, const MIN: u32, const MAX: u32>(
-    input: D,
-) -> Result<u32, D::Error> {
-    let number = u32::deserialize(input)?;
-    if !RangeInclusive::new(MIN, MAX).contains(&number) {
-        return Err(de::Error::custom(format!("expected a number from {MIN} to {MAX}")));
-    }
-    Ok(number)
 }
 
 #[cfg(test)]

@@ -1,13 +1,11 @@
 use std::str::FromStr;
 
 use compact_str::CompactString;
-use jiff::{SignedDuration, Timestamp};
-use model::{Cadence, Calendar, Coins, MissionId, Period, UserId};
+use jiff::Timestamp;
+use model::{Cadence, Calendar, Coins, MissionId, Period, UserId, is_far_ahead};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Allows for a clock that runs fast.
-const MAX_AHEAD: SignedDuration = SignedDuration::from_hours(1);
 /// 2000-01-01. Anything earlier is a clock that was never set.
 const EARLIEST: Timestamp = Timestamp::constant(946_684_800, 0);
 
@@ -68,7 +66,7 @@ impl Claim {
 
     pub fn check_time(&self, now: Timestamp) -> Result<(), Refusal> {
         match self.acquired_at {
-            time if time.duration_since(now) > MAX_AHEAD => Err(Refusal::Ahead),
+            time if is_far_ahead(time, now) => Err(Refusal::Ahead),
             time if time < EARLIEST => Err(Refusal::Ancient),
             _ => Ok(()),
         }

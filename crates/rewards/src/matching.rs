@@ -10,7 +10,7 @@ use std::{
     ops::{Range, RangeInclusive},
 };
 
-use jiff::Timestamp;
+use jiff::{Span, Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,18 @@ pub enum View {
     Counted(i32, u32),
 }
 
+const EPOCH: Date = Date::constant(1970, 1, 1);
+
+/// A UTC day as a counted view names it.
+pub fn days_since_epoch(utc_day: Date) -> i32 {
+    (utc_day.duration_since(EPOCH).as_secs() / DAY_S) as i32
+}
+
 impl View {
+    pub fn utc_day(self) -> Date {
+        EPOCH.saturating_add(Span::new().days(self.span().start().div_euclid(DAY_S)))
+    }
+
     /// The seconds in which it may have happened.
     pub fn span(self) -> RangeInclusive<Second> {
         match self {
@@ -40,10 +51,9 @@ impl View {
 
 impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let start = Timestamp::from_second(*self.span().start()).map_err(|_| fmt::Error)?;
-        match self {
-            Self::At(_) => start.fmt(f),
-            Self::Counted(_, nth) => write!(f, "#{} on {}", nth + 1, start.strftime("%F")),
+        match *self {
+            Self::At(second) => Timestamp::from_second(second).map_err(|_| fmt::Error)?.fmt(f),
+            Self::Counted(_, nth) => write!(f, "#{} on {}", nth + 1, self.utc_day()),
         }
     }
 }

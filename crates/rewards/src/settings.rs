@@ -1,8 +1,8 @@
 use std::num::NonZeroU32;
 
-use model::Coins;
+use model::{Coins, within};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 use crate::{Shards, matching::Window};
 
@@ -87,14 +87,5 @@ impl Default for BrakeSettings {
 impl Default for ConversionSettings {
     fn default() -> Self {
         Self { coins: NonZeroU32::MIN, points: NonZeroU32::MIN, min_coins: Coins(1) }
-    }
-}
-
-pub(crate) fn within<'de, D: Deserializer<'de>, const MIN: u32, const MAX: u32>(
-    deserializer: D,
-) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        number if (MIN..=MAX).contains(&number) => Ok(number),
-        _ => Err(de::Error::custom(format!("expected a number from {MIN} to {MAX}"))),
     }
 }

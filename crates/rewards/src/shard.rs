@@ -1,8 +1,6 @@
-use model::stable_hash;
+use model::{stable_hash, within};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::settings::within;
 
 /// How many parts users are spread over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

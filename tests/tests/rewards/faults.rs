@@ -119,3 +119,16 @@ async fn a_user_whose_books_cannot_be_read_holds_up_nobody_else() {
     assert_eq!(counts(&scene.settle(DAY).await.exits(0)), [6, 0, 0]);
     scene.holds(6).await;
 }
+
+#[tokio::test]
+async fn a_commit_outlasts_a_long_spell_of_throttling() {
+    let scene = Scene::new().await;
+    scene.claim(crowd(DAY, 1)).await;
+    // More than the SDK's six tries, both times that settlement tries a user.
+    let mut refusals = std::iter::repeat_n(Fault::Throttled, 13);
+    scene
+        .proxy
+        .inject(move |call| (call.operation == "TransactWriteItems").then(|| refusals.next())?);
+    scene.settle_with(DAY, &views_of_crowd(DAY, 1)).await.exits(0);
+    scene.holds(1).await;
+}

@@ -3,8 +3,8 @@ use aws_sdk_dynamodb::{
     error::{ProvideErrorMetadata, SdkError},
     operation::transact_write_items::TransactWriteItemsError,
     types::{
-        ConditionCheck, Delete, DeleteRequest, Put, PutRequest, ReturnValue, TransactWriteItem,
-        Update, WriteRequest,
+        Delete, DeleteRequest, Put, PutRequest, ReturnValue, TransactWriteItem, Update,
+        WriteRequest,
     },
 };
 use backon::Retryable;
@@ -30,7 +30,6 @@ enum Action {
     Put(Item),
     Update(Item, Expr),
     Delete(Item),
-    Check(Item),
 }
 
 /// A failed condition is an answer, not a fault. When a reply is lost and the SDK sends a lone
@@ -73,9 +72,6 @@ impl Write {
                 Update::builder().set_key(Some(key)).update_expression(update.text)
             )),
             Action::Delete(key) => item.delete(built!(Delete::builder().set_key(Some(key)))),
-            Action::Check(key) => {
-                item.condition_check(built!(ConditionCheck::builder().set_key(Some(key))))
-            }
         };
         Ok(item.build())
     }
@@ -108,11 +104,6 @@ impl Table {
         self.write(Action::Delete(key.into_item()))
     }
 
-    /// A condition on an item that a transaction does not write.
-    pub fn check(&self, key: Key, condition: Expr) -> Write {
-        self.write(Action::Check(key.into_item())).only_if(condition)
-    }
-
     fn write(&self, action: Action) -> Write {
         Write { table: self.name.clone(), action, condition: None }
     }
@@ -128,8 +119,7 @@ impl Table {
                     .set_expression_attribute_names(names)
                     .set_expression_attribute_values(values);
                 let send = || request.clone().send().boxed();
-                let collided = |error: &_| has_code(error, "TransactionConflictException");
-                match send.retry(pauses()).when(collided).await {
+                match send.retry(pauses()).when(is_busy).await {
                     Ok(_) => Ok(Written::Applied),
                     Err(error) if has_code(&error, "ConditionalCheckFailedException") => {
                         Ok(Written::Refused(vec![0]))
@@ -147,7 +137,6 @@ impl Table {
             Action::Delete(key) => {
                 send!(self.client.delete_item().set_key(Some(key.clone())), None)
             }
-            Action::Check(_) => self.transact(vec![write.clone()]).await,
         }
     }
 
@@ -213,12 +202,23 @@ fn has_code<E: ProvideErrorMetadata>(error: &SdkError<E>, code: &str) -> bool {
     error.code() == Some(code)
 }
 
+/// A cold table throttles a large settlement for longer than the SDK's own retries last.
+fn is_busy<E: ProvideErrorMetadata>(error: &SdkError<E>) -> bool {
+    let passing = [
+        "ProvisionedThroughputExceededException",
+        "RequestLimitExceeded",
+        "ThrottlingException",
+        "TransactionConflictException",
+        "TransactionInProgressException",
+    ];
+    passing.iter().any(|code| has_code(error, code))
+}
+
 /// Conflicts and throttling reach a transaction as reasons for cancelling, which the SDK ignores.
 fn is_contention(error: &SdkError<TransactWriteItemsError>) -> bool {
     let passing = ["TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"];
     let passes = cancellation_reasons(error).any(|code| passing.contains(&code));
-    (passes && cancellation_reasons(error).all(|code| code != REFUSED))
-        || has_code(error, "TransactionInProgressException")
+    (passes && cancellation_reasons(error).all(|code| code != REFUSED)) || is_busy(error)
 }
 
 fn cancellation_reasons(error: &SdkError<TransactWriteItemsError>) -> impl Iterator<Item = &str> {

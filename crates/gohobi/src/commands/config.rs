@@ -9,6 +9,7 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use crate::{
+    input,
     output::{Exit, bad_input, report},
     session::Global,
 };
@@ -69,12 +70,9 @@ impl Command {
 }
 
 pub fn load(path: &Path) -> Result<(String, Config)> {
-    let read = || -> Result<_> {
-        let text = std::fs::read_to_string(path)?;
-        let config = text.parse()?;
-        Ok((text, config))
-    };
-    read().with_context(|| path.display().to_string()).map_err(bad_input)
+    let text = input::text(path, config::MAX_BYTES)?;
+    let config = text.parse().with_context(|| path.display().to_string()).map_err(bad_input)?;
+    Ok((text, config))
 }
 
 async fn earlier(global: &Global, number: Option<u64>) -> Result<(String, Config)> {

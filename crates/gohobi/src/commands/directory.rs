@@ -1,4 +1,4 @@
-use std::{collections::HashMap, fs::File, path::PathBuf};
+use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::Result;
 use aws::notifications::PushStore;
@@ -7,10 +7,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use notifications::{DirectoryRecord, Subject, apply_record};
 use serde::Serialize;
-use tabular::{Record, Records};
+use tabular::Record;
 
 use crate::{
-    output::{Exit, bad_input, progress, report},
+    input::{self, BadLine},
+    output::{Exit, progress, report},
     session::Global,
 };
 
@@ -36,20 +37,11 @@ struct Import {
     bad_lines: Vec<BadLine>,
 }
 
-#[derive(Serialize)]
-struct BadLine {
-    line: u64,
-    cause: String,
-}
-
 impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let Self::Import { file, dry_run } = self;
         let name = file.display().to_string();
-        let input = File::open(&file).map_err(|error| bad_input(format!("{name}: {error}")))?;
-        let mut lines = Records::open(&name, input, &["kind", "user_id", "updated_at"])
-            .map_err(bad_input)?
-            .peekable();
+        let mut lines = input::records(&file, &["kind", "user_id", "updated_at"])?.peekable();
         let store = if dry_run { None } else { Some(PushStore::new(&global.stack().await?)) };
 
         let (mut import, bar) = (Import::default(), progress("records"));

@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context as _, Result};
-use aws::notifications::PushStore;
+use aws::{notifications::PushStore, sqs::MAX_MESSAGE_BYTES};
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use model::SystemClock;
@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
+    input,
     output::{Exit, bad_input, progress, report, table},
     session::{Global, Session},
 };
@@ -63,9 +64,9 @@ impl Command {
 
 impl File {
     fn read(&self) -> Result<EventMessage> {
+        let text = input::text(&self.file, MAX_MESSAGE_BYTES)?;
         let read = || -> Result<_> {
-            let text = std::fs::read_to_string(&self.file)?;
-            let message: EventMessage = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+            let message: EventMessage = serde_json::from_str(&text)?;
             message.check_time(Timestamp::now()).map_err(anyhow::Error::msg)?;
             Ok(message)
         };

@@ -15,7 +15,7 @@ use notifications::{Delivery, Failure, FcmSettings, Gateway, Push};
 use reqwest::{Client, StatusCode, Url, header};
 
 use self::{pool::Pool, reply::ErrorReply};
-use crate::auth::{AccessTokens, Identity};
+use crate::auth::AccessTokens;
 
 const SCOPE: &str = "https://www.googleapis.com/auth/firebase.messaging";
 
@@ -43,7 +43,7 @@ impl Fcm {
         let url = format!("{endpoint}/v1/projects/{project_id}/messages:send");
         Ok(Self {
             url: url.parse().context("reading FCM's endpoint")?,
-            tokens: AccessTokens::new(Identity::KeyFile(key_file), SCOPE),
+            tokens: AccessTokens::new(key_file, SCOPE),
             pool: Pool::new(),
             refused_at: OnceLock::new(),
             first_fault: Once::new(),

@@ -2,10 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::{
-    Span,
-    civil::{Date, date},
-};
+use jiff::{Span, civil::Date};
 use model::{Coins, Period};
 use serde::{Deserialize, Serialize};
 
@@ -219,7 +216,7 @@ impl Commit {
         wallet.recent_views.insert(0, view);
         wallet.recent_views.truncate(RECENT_VIEWS.max(self.rewards.len()));
         if let Period::Day(period) = reward.period {
-            wallet.lag_days = wallet.lag_days.max((utc_day(view) - period).get_days());
+            wallet.lag_days = wallet.lag_days.max((view.utc_day() - period).get_days());
         }
         reward
     }
@@ -229,7 +226,7 @@ impl Wallet {
     /// No reward of an earlier period can hold one of these views.
     pub(super) fn earliest_holder(&self, views: &[View]) -> Option<Date> {
         let first = views.iter().min_by_key(|view| *view.span().start())?;
-        Some(utc_day(*first).saturating_sub(Span::new().days(self.lag_days)))
+        Some(first.utc_day().saturating_sub(Span::new().days(self.lag_days)))
     }
 }
 
@@ -240,8 +237,4 @@ impl Account {
         let is_held = |view: &View| self.rewards.iter().any(|it| it.view() == Some(*view));
         self.wallet.recent_views.iter().any(|view| views.contains(view) && !is_held(view))
     }
-}
-
-fn utc_day(view: View) -> Date {
-    date(1970, 1, 1).saturating_add(Span::new().days(view.span().start().div_euclid(86_400)))
 }

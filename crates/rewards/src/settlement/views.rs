@@ -8,12 +8,12 @@ use std::{collections::BTreeMap, fmt::Write, ops::RangeInclusive};
 use anyhow::{Context, Result};
 use compact_str::CompactString;
 use foldhash::HashMap;
-use jiff::civil::{Date, date};
+use jiff::civil::Date;
 use model::UserId;
 
 use crate::{
     Shards,
-    matching::{Second, View, overlap},
+    matching::{Second, View, days_since_epoch, overlap},
 };
 
 /// More views than any user's rewards could spend in a day.
@@ -28,7 +28,7 @@ pub enum Sighting {
 
 impl Sighting {
     pub fn total(utc_day: Date, views: u32) -> Self {
-        Self::Total { days_since_epoch: (utc_day - date(1970, 1, 1)).get_days(), views }
+        Self::Total { days_since_epoch: days_since_epoch(utc_day), views }
     }
 }
 

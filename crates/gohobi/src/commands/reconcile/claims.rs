@@ -5,10 +5,10 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use model::{Cadence, MissionId, Period};
 use rewards::{Claim, matching::Second};
-use serde::Serialize;
 use tabular::{Record, Records};
 
 use super::users::{UserNumber, Users};
+use crate::input::BadLine;
 
 const MAX_LISTED_BAD_LINES: usize = 20;
 
@@ -20,12 +20,6 @@ pub struct Attempt {
     pub mission: u32,
     pub period: Period,
     pub at: Second,
-}
-
-#[derive(Serialize)]
-pub struct BadLine {
-    pub line: u64,
-    pub cause: String,
 }
 
 #[derive(Default)]

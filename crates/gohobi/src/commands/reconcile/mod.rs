@@ -22,11 +22,12 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use self::{
-    claims::{BadLine, Claims},
+    claims::Claims,
     results::Outcomes,
     views::{Collector, Views},
 };
 use crate::{
+    input::{BadLine, open},
     output::{Exit, bad_input, progress, report, table},
     session::Global,
 };
@@ -161,10 +162,6 @@ impl Command {
             File::create(path).with_context(|| path.display().to_string()).map_err(bad_input)?,
         ))
     }
-}
-
-fn open(path: &Path) -> Result<File> {
-    File::open(path).with_context(|| path.display().to_string()).map_err(bad_input)
 }
 
 fn identity(path: &Path) -> PathBuf {

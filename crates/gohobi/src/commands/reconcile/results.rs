@@ -7,7 +7,7 @@ use std::{
 };
 
 use config::Config;
-use jiff::{Timestamp, fmt::temporal::DateTimePrinter, tz::Offset};
+use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
 use model::{Calendar, Period};
 use rewards::{
     MAX_ATTEMPTS, Status,
@@ -152,10 +152,7 @@ impl<'a> TimeCells<'a> {
         match view {
             Some(View::At(second)) => print_time(second, viewed_at)?,
             // A total has only its UTC day.
-            Some(counted) => {
-                let start = Timestamp::from_second(*counted.span().start())?;
-                PRINTER.print_date(&Offset::UTC.to_datetime(start).date(), viewed_at)?;
-            }
+            Some(counted) => PRINTER.print_date(&counted.utc_day(), viewed_at)?,
             None => {}
         }
         Ok(self.cells.each_ref().map(String::as_str))

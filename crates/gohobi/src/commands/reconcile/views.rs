@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, thread};
 
 use ad_networks::Sink;
 use jiff::civil::Date;
-use rewards::matching::{Second, View};
+use rewards::matching::{Second, View, days_since_epoch};
 
 use super::users::{Texts, UserNumber, Users};
 
@@ -69,7 +69,7 @@ impl Sink for Collector<'_> {
     }
 
     fn total(&mut self, user: &str, day: Date, views: u32) {
-        let day = (day.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24) as i32;
+        let day = days_since_epoch(day);
         self.totals.extend(self.users.find(user).map(|user| ((user, day), views)));
     }
 }
