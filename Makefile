@@ -53,7 +53,7 @@ dist:
 	python3 infra/package.py archive target/release/gohobi target/dist
 
 test-install: tools dist
-	tests/local/check_install.sh
+	tests/local/check_install.sh --target-dir $(CURDIR)/target
 
 # The tests that need neither the proxy nor a mock, since containers cannot reach those.
 test-localstack: build

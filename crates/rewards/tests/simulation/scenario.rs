@@ -150,9 +150,9 @@ async fn release_braked_days(it: &Simulated<'_>, app: &App) -> Result<()> {
                     Some(Release { action: ReleaseAction::Skip, operator: "operator".to_owned() });
                 execute(it, app, Request { date: Some(day), release, ..Request::default() })
                     .await?;
-                execute(it, app, Request::default()).await?;
             }
         }
+        execute(it, app, Request::default()).await?;
     }
     Ok(())
 }
