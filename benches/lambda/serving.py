@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from callers import Callers, Work, claims
+from callers import Callers, Work, claims, now
 from day import FIRST_USER, MISSIONS, Day, claim
 from figures import Costs, number, ratio, row, spread
 from runtime import Function, Invocation
@@ -110,6 +110,9 @@ def warm_requests(binaries: Path, costs: Costs) -> None:
         users = Day(WARM_BATCHES + 1, history_days=365)
         stack.load("wallets", (it for n in range(users.users) for it in users.history(n)))
         every_work = Callers(stack).work()
+        # A stack that has never settled reads a user's whole history to find what is pending.
+        with Function(stack, "plan-settlement") as plan:
+            plan.invoke({"run": {"id": "bench", "started_at": now(), "request": {}}})
         stack.slow_down(LATENCY_MS)
         for work in every_work:
             first, *rest = (range(n * work.batch, (n + 1) * work.batch) for n in range(users.users))
