@@ -124,6 +124,7 @@ class Function:
         times = answered_at - started, self.cpu_seconds - before
         done = Invocation(self.name, json.loads(body), *times, peak_mb(process.pid))
         assert done.seconds < self.api.timeout_seconds, f"{self.name} would have timed out"
+        assert done.peak_mb < done.memory_mb, f"{self.name} would have run out of memory"
         return done
 
     def await_reply(self, process: subprocess.Popen[bytes]) -> tuple[float, str, bytes]:

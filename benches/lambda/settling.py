@@ -35,7 +35,7 @@ def load_and_settle(
 
 def limits(name: str, invocations: list[Invocation]) -> None:
     longest = max(invocations, key=lambda it: it.seconds)
-    fullest = max(invocations, key=lambda it: it.peak_mb / it.memory_mb)
+    fullest = max(invocations, key=lambda it: it.peak_mb)
     seconds, peak = number(longest.seconds), number(fullest.peak_mb)
     row(f"{name}, longest task, s", f"{seconds} ({longest.function})", "limit: 900", "")
     row(f"{name}, peak MB", f"{peak} ({fullest.function})", f"limit: {fullest.memory_mb:,}", "")
