@@ -90,7 +90,7 @@ lint: tools .local/venv/lint.installed
 	python tests/local/check_infra.py
 	ruff format --check .
 	ruff check .
-	for script in $$(git ls-files '*.py' | xargs -n 1 dirname | sort -u); do mypy "$$script"; done
+	for folder in $$(git ls-files '*.py' | xargs -n 1 dirname | sort -u); do mypy "$$folder"/*.py; done
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
 .local/venv/bench.installed: $(wildcard benches/*/requirements.txt) | .local/venv/bin/python

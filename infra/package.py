@@ -34,7 +34,7 @@ def check(folder: Path, architecture: str) -> None:
 
 
 def make_archive(gohobi: Path, functions: Path) -> Path:
-    version = re.findall(r'^version = "(.+)"', (ROOT / "Cargo.toml").read_text(), re.M)[0]
+    version = re.findall(r'^version = "(.+)"', (ROOT / "Cargo.toml").read_text(), re.MULTILINE)[0]
     name = f"gohobi-{version}-{platform.system().lower()}-{platform.machine()}"
     path = ROOT / "dist" / f"{name}.tar.gz"
     path.parent.mkdir(exist_ok=True)

@@ -531,13 +531,34 @@ Resources:
                 - !GetAtt JudgeDay.Arn
                 - !GetAtt ConfirmCoins.Arn
                 - !GetAtt Summarise.Arn
-      Events:
-        Nightly:
-          Type: ScheduleV2
-          Properties:
-            ScheduleExpression: cron(0 18 * * ? *)
-            ScheduleExpressionTimezone: !Ref TimeZone
-            Input: "{}"
+
+  # Declared by hand, because the CDK cannot include SAM's ScheduleV2 event.
+  NightlySettlement:
+    Type: AWS::Scheduler::Schedule
+    Condition: RewardsOn
+    Properties:
+      ScheduleExpression: cron(0 18 * * ? *)
+      ScheduleExpressionTimezone: !Ref TimeZone
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target: { Arn: !Ref Settlement, RoleArn: !GetAtt ScheduleRole.Arn, Input: "{}" }
+
+  ScheduleRole:
+    Type: AWS::IAM::Role
+    Condition: RewardsOn
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal: { Service: scheduler.amazonaws.com }
+            Condition: { StringEquals: { "aws:SourceAccount": !Ref AWS::AccountId } }
+      Policies:
+        - PolicyName: StartSettlement
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: states:StartExecution, Resource: !Ref Settlement }
 
   DoChores:
     Type: AWS::Serverless::Function

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aws_cdk import App, Stack
 from aws_cdk.aws_s3_assets import Asset
+from aws_cdk.aws_sam import CfnFunction, CfnStateMachine
 from aws_cdk.cloudformation_include import CfnInclude
 from constructs import Construct
 
@@ -16,14 +17,15 @@ class Gohobi(Stack):
 
     def __init__(self, scope: Construct, name: str, functions: Path) -> None:
         super().__init__(scope, name)
-        self.template = CfnInclude(self, "Template", template_file=str(ROOT / "infra/template.yaml"))
+        self.template = CfnInclude(
+            self, "Template", template_file=str(ROOT / "infra/template.yaml")
+        )
         for resource in self.template.node.children:
-            kind = getattr(resource, "cfn_resource_type", None)
-            if kind == "AWS::Serverless::Function":
-                zipped = functions / Path(resource.code_uri).parent.name / "bootstrap.zip"
+            if isinstance(resource, CfnFunction):
+                zipped = functions / Path(str(resource.code_uri)).parent.name / "bootstrap.zip"
                 resource.add_property_override("CodeUri", self.upload(resource, zipped))
-            elif kind == "AWS::Serverless::StateMachine":
-                definition = ROOT / "infra" / resource.definition_uri
+            elif isinstance(resource, CfnStateMachine):
+                definition = ROOT / "infra" / str(resource.definition_uri)
                 resource.add_property_override("DefinitionUri", self.upload(resource, definition))
 
     def upload(self, resource: Construct, path: Path) -> dict[str, str]:

@@ -20,12 +20,15 @@ SWITCHES = ("Rewards", "Missions", "Notifications")
 def lint_switches(scratch: Path) -> None:
     files = []
     for number, states in enumerate(itertools.product(("on", "off"), repeat=len(SWITCHES))):
-        pairs = zip(SWITCHES, states, strict=True)
-        files.append(scratch / f"parameters-{number}.json")
-        files[-1].write_text(json.dumps([{"ParameterKey": k, "ParameterValue": v} for k, v in pairs]))
+        deployment = {
+            "template-file-path": str(ROOT / "infra/template.yaml"),
+            "parameters": dict(zip(SWITCHES, states, strict=True)),
+        }
+        files.append(scratch / f"deployment-{number}.json")
+        files[-1].write_text(json.dumps(deployment))
     templates = ["infra/template.yaml", "examples/cheer-count/template.yaml"]
     subprocess.run(["cfn-lint", *templates], cwd=ROOT, check=True)
-    subprocess.run(["cfn-lint", "-t", templates[0], "--parameter-files", *files], cwd=ROOT, check=True)
+    subprocess.run(["cfn-lint", "--deployment-files", *files], check=True)
 
 
 def synthesise(scratch: Path) -> None:
@@ -38,13 +41,22 @@ def synthesise(scratch: Path) -> None:
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
         "CDK_DISABLE_CLI_TELEMETRY": "true",
         "CDK_DISABLE_VERSION_CHECK": "true",
+        "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "true",
     }
     synth = ["cdk", "synth", "--quiet", "--no-lookups", "--output", str(scratch / "out")]
-    command = ["npx", "--yes", "--package", "aws-cdk@2", *synth, "--context", f"functions={scratch}"]
+    command = [
+        "npx",
+        "--yes",
+        "--package",
+        "aws-cdk@2.1149.0",
+        *synth,
+        "--context",
+        f"functions={scratch}",
+    ]
     subprocess.run(command, cwd=ROOT / "infra/cdk", env=os.environ | offline, check=True)
 
     made = (scratch / "out/gohobi.template.json").read_text()
-    declared = re.findall(r"^  (\w+):\n    Type: AWS::", TEMPLATE, re.M)
+    declared = re.findall(r"^  (\w+):\n    Type: AWS::", TEMPLATE, re.MULTILINE)
     if set(json.loads(made)["Resources"]) != set(declared) or '"../' in made:
         sys.exit("the CDK app lost a resource, or left a local path in one")
 

@@ -205,7 +205,9 @@ class Deployment:
         keys = [it["Key"] for it in s3.list_objects_v2(Bucket=bucket).get("Contents", [])]
         return {
             "tables": {it: dynamodb.scan(TableName=name)["Items"] for it, name in tables.items()},
-            "objects": {it: s3.get_object(Bucket=bucket, Key=it)["Body"].read().decode() for it in keys},
+            "objects": {
+                it: s3.get_object(Bucket=bucket, Key=it)["Body"].read().decode() for it in keys
+            },
         }
 
     def restore(self, dump: dict[str, Any]) -> None:
@@ -256,7 +258,9 @@ def main() -> None:
     parser.add_argument("--binaries", type=Path, help="run these instead of the template's zips")
     parser.add_argument("--function-endpoint", help="where functions send their AWS calls")
     parser.add_argument("--log", type=Path, default="emulator.log")
-    parser.add_argument("--serve", type=Path, metavar="FILE", help="write the shell's settings here")
+    parser.add_argument(
+        "--serve", type=Path, metavar="FILE", help="write the shell's settings here"
+    )
     options = parser.parse_args()
 
     with emulator_for(options) as endpoint:
