@@ -1,6 +1,6 @@
 //! What the directory holds. Each item merges records so that their order does not matter.
 //!
-//! An item's `version` counts its writes: 0 means that it is not stored.
+//! An item's `version` rises with each write: 0 means that it is not stored.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -191,6 +191,13 @@ impl Link {
     /// A link that says nothing is not stored.
     pub fn is_empty(&self) -> bool {
         self.facts().next().is_none()
+    }
+
+    /// An empty link is deleted, so a plain count would start again, and a slow writer could take
+    /// a new link for the one that it had read. The newest fact's time tells them apart.
+    pub fn next_version(&self) -> u64 {
+        let newest = self.facts().map(|fact| fact.updated_at.as_nanosecond()).max();
+        newest.and_then(|time| time.try_into().ok()).unwrap_or(0).max(self.version + 1)
     }
 
     pub(crate) fn facts(&self) -> impl Iterator<Item = Fact> {

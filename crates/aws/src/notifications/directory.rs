@@ -68,11 +68,13 @@ impl Directory for PushStore {
 
 impl PushStore {
     fn versioned(&self, mut write: Write) -> Result<dynamo::Write> {
+        let next_link =
+            if let Write::Link(link) = &write { Some(link.next_version()) } else { None };
         let (Write::Member(Member { version, .. })
         | Write::Ownership(Ownership { version, .. })
         | Write::Link(Link { version, .. })) = &mut write;
         let unchanged = Expr::at_version(*version);
-        *version += 1;
+        *version = next_link.unwrap_or(*version + 1);
 
         let table = &self.directory;
         let write = match write {

@@ -13,18 +13,26 @@ const USERS: [&str; 3] = ["a", "b", "c"];
 
 #[test]
 fn the_directory_ends_the_same_in_any_order() {
-    for_each_seed(|seed| {
-        let random = &mut Rng::with_seed(seed);
-        let history: Vec<_> = (0..random.i64(1..40)).map(|age| record(age, random)).collect();
-        let mut simulation = Simulation::new(seed, json!({}));
-        let jitter = seconds(random.i64(0..3));
-        let weather =
-            Weather { errors: 0.05, crashes: 0.002, repeats: 1, jitter, ..Weather::default() };
-        simulation.weather.set(weather);
-        history.iter().for_each(|record| simulation.post_record(simulation.now(), record.clone()));
-        simulation.run_until(simulation.now() + minutes(120));
-        assert_eq!(stored(&simulation), in_order(&history));
-    });
+    for_each_seed(race_records);
+}
+
+/// An erasure reads a link, which is then deleted, and made again by a newer friendship.
+#[test]
+fn a_slow_erasure_spares_a_link_that_was_made_again() {
+    race_records(3171);
+}
+
+fn race_records(seed: u64) {
+    let random = &mut Rng::with_seed(seed);
+    let history: Vec<_> = (0..random.i64(1..40)).map(|age| record(age, random)).collect();
+    let mut simulation = Simulation::new(seed, json!({}));
+    let jitter = seconds(random.i64(0..3));
+    let weather =
+        Weather { errors: 0.05, crashes: 0.002, repeats: 1, jitter, ..Weather::default() };
+    simulation.weather.set(weather);
+    history.iter().for_each(|record| simulation.post_record(simulation.now(), record.clone()));
+    simulation.run_until(simulation.now() + minutes(120));
+    assert_eq!(stored(&simulation), in_order(&history));
 }
 
 fn record(number: i64, random: &mut Rng) -> Value {

@@ -164,7 +164,9 @@ impl Directory for World {
                     }
                     Write::Link(it) if it.is_empty() => drop(tables.links.remove(&link_key(&it))),
                     Write::Link(it) => {
-                        tables.links.insert(link_key(&it), Link { version: it.version + 1, ..it });
+                        tables
+                            .links
+                            .insert(link_key(&it), Link { version: it.next_version(), ..it });
                     }
                 }
             }
