@@ -1,5 +1,6 @@
 //! The `gohobi` command line.
 
+mod bad_lines;
 mod commands;
 mod input;
 mod output;

@@ -30,7 +30,10 @@ async fn a_csv_import_applies_its_good_lines_and_names_the_bad() {
     let import = stack.gohobi(&["directory", "import", &file, "--json"]).await.exits(2).json();
     assert_eq!([&import["imported"], &import["refused"]], [4, 2]);
     assert_eq!(import["bad_lines"][0]["line"], 4);
-    assert_eq!(import["bad_lines"][1], json!({ "line": 8, "cause": "missing field `token`" }));
+    assert_eq!(
+        import["bad_lines"][1],
+        json!({ "file": file, "line": 8, "cause": "missing field `token`" })
+    );
 
     pushes.send(&event("e", "PUBLIC", "A")).await;
     assert_eq!(pushes.finish("e").await["left_out_by_reason"], json!({ "opted_out": 1 }));

@@ -11,7 +11,8 @@ use rewards::Claim;
 use serde::Serialize;
 
 use crate::{
-    input::{self, BadLines},
+    bad_lines::BadLines,
+    input,
     output::{Exit, bad_input, progress, report},
     session::Global,
 };
@@ -33,7 +34,8 @@ pub struct Command {
 #[derive(Serialize)]
 struct Sent {
     sent: u64,
-    refused: u64,
+    #[serde(flatten)]
+    bad: BadLines,
     /// Messages that were still on the queue, whoever sent them.
     queued: u64,
 }
@@ -43,7 +45,7 @@ impl Command {
         let records =
             input::records::<Claim>(&self.file, &["user_id", "mission_id", "acquired_at"])?;
         let session = global.session().await?;
-        let (queue, mut bad) = (session.stack.queue("claims"), BadLines::of(&self.file));
+        let (queue, mut bad) = (session.stack.queue("claims"), BadLines::default());
         let (sent, mut batch) = (progress("claims sent"), Vec::new());
         for record in records {
             let record = record.map_err(bad_input)?;
@@ -54,7 +56,7 @@ impl Command {
             });
             match admitted {
                 Ok(claim) => batch.push(Outgoing::json(&claim)?),
-                Err(cause) => sent.suspend(|| bad.report(record.line, cause)),
+                Err(cause) => bad.add(&self.file, record.line, cause),
             }
             if batch.len() == CLAIMS_PER_SEND {
                 queue.send_all(std::mem::take(&mut batch)).await?;
@@ -65,15 +67,17 @@ impl Command {
         queue.send_all(batch).await?;
         let count = sent.position();
         drop(sent);
+        bad.warn();
 
         let queued = if self.no_wait { queue.depth().await? } else { drain(&queue).await? };
-        report(global.json, &Sent { sent: count, refused: bad.count, queued }, |it| {
+        let sent = Sent { sent: count, bad, queued };
+        report(global.json, &sent, |it| {
             format!(
                 "Sent {} claims and refused {}; {} are still queued.",
-                it.sent, it.refused, it.queued
+                it.sent, it.bad.refused, it.queued
             )
         })?;
-        Ok(if bad.count > 0 { Exit::BadInput } else { Exit::Done })
+        Ok(sent.bad.exit())
     }
 }
 

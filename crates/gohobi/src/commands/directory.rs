@@ -10,14 +10,14 @@ use serde::Serialize;
 use tabular::Record;
 
 use crate::{
-    input::{self, BadLine},
+    bad_lines::BadLines,
+    input,
     output::{Exit, progress, report},
     session::Global,
 };
 
 const RECORDS_IN_MEMORY: usize = 10_000;
 const WRITERS: usize = 64;
-const BAD_LINES_LISTED: usize = 1_000;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -33,59 +33,49 @@ pub enum Command {
 #[derive(Default, Serialize)]
 struct Import {
     imported: usize,
-    refused: usize,
-    bad_lines: Vec<BadLine>,
+    #[serde(flatten)]
+    bad: BadLines,
 }
 
 impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let Self::Import { file, dry_run } = self;
-        let name = file.display().to_string();
         let mut lines = input::records(&file, &["kind", "user_id", "updated_at"])?.peekable();
         let store = if dry_run { None } else { Some(PushStore::new(&global.stack().await?)) };
 
         let (mut import, bar) = (Import::default(), progress("records"));
         while lines.peek().is_some() {
-            let lines = lines.by_ref().take(RECORDS_IN_MEMORY);
-            let records: Vec<_> = lines.filter_map(|line| import.check(line)).collect();
+            let mut records = Vec::new();
+            for line in lines.by_ref().take(RECORDS_IN_MEMORY) {
+                match check(line) {
+                    Ok(record) => records.push(record),
+                    Err((line, cause)) => import.bad.add(&file, line, cause),
+                }
+            }
             import.imported += records.len();
             if let Some(store) = &store {
                 apply_all(store, records, || bar.inc(1)).await?;
             }
         }
         drop(bar);
-        report(global.json, &import, |import| import.describe(&name, dry_run))?;
-        Ok(if import.refused == 0 { Exit::Done } else { Exit::BadInput })
+        import.bad.warn();
+        report(global.json, &import, |Import { imported, bad }| {
+            let verb = if dry_run { "Would import" } else { "Imported" };
+            format!("{verb} {imported} records; refused {}.", bad.refused)
+        })?;
+        Ok(import.bad.exit())
     }
 }
 
-impl Import {
-    fn check(
-        &mut self,
-        line: Result<Record<DirectoryRecord>, tabular::Error>,
-    ) -> Option<DirectoryRecord> {
-        let (line, cause) = match line {
-            Ok(Record { line, value: Ok(record) }) => match record.check_time(Timestamp::now()) {
-                Ok(()) => return Some(record),
-                Err(cause) => (line, cause.to_owned()),
-            },
-            Ok(Record { line, value: Err(cause) }) => (line, cause),
-            Err(error) => (error.line, format!("{}; nothing after this was read", error.cause)),
-        };
-        self.refused += 1;
-        if self.bad_lines.len() < BAD_LINES_LISTED {
-            self.bad_lines.push(BadLine { line, cause });
-        }
-        None
-    }
-
-    fn describe(&self, file: &str, dry_run: bool) -> String {
-        let Self { imported, refused, bad_lines } = self;
-        let bad_line = |BadLine { line, cause }: &_| format!("{file}, line {line}: {cause}\n");
-        let verb = if dry_run { "Would import" } else { "Imported" };
-        bad_lines.iter().map(bad_line).collect::<String>()
-            + &format!("{verb} {imported} records; refused {refused}.")
-    }
+/// The record, or its line and what is wrong with it.
+fn check(
+    read: Result<Record<DirectoryRecord>, tabular::Error>,
+) -> Result<DirectoryRecord, (u64, String)> {
+    let Record { line, value } =
+        read.map_err(|it| (it.line, format!("{}; nothing after this was read", it.cause)))?;
+    let record = value.map_err(|cause| (line, cause))?;
+    record.check_time(Timestamp::now()).map_err(|cause| (line, cause.to_owned()))?;
+    Ok(record)
 }
 
 /// Records that change the same item take turns, or each would make the others start again.

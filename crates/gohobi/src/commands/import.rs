@@ -11,7 +11,8 @@ use rewards::{Carryover, Imported};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    input::{self, BadLines},
+    bad_lines::BadLines,
+    input,
     output::{Exit, bad_input, progress, report},
     session::{Global, Session},
 };
@@ -49,7 +50,8 @@ struct Counts {
     new: u64,
     new_coins: Coins,
     already_there: u64,
-    refused: u64,
+    #[serde(flatten)]
+    bad: BadLines,
     dry_run: bool,
 }
 
@@ -69,14 +71,15 @@ impl Command {
                 .import(&session, path, &["user_id", "mission_id"], |it| paid_reward(&session, it))
                 .await?;
         }
+        counts.bad.warn();
         report(global.json, &counts, |it| {
             let verb = if it.dry_run { "Would import" } else { "Imported" };
-            let Counts { new, new_coins, already_there, refused, .. } = it;
+            let Counts { new, new_coins, already_there, bad: BadLines { refused, .. }, .. } = it;
             format!(
                 "{verb} {new} records and {new_coins} coins; {already_there} were already in, {refused} refused."
             )
         })?;
-        Ok(if counts.refused > 0 { Exit::BadInput } else { Exit::Done })
+        Ok(counts.bad.exit())
     }
 }
 
@@ -88,14 +91,14 @@ impl Counts {
         columns: &[&str],
         understand: impl Fn(T) -> Result<(UserId, Carryover), String>,
     ) -> Result<()> {
-        let (mut by_user, mut bad) = (ByUser::new(), BadLines::of(path));
+        let mut by_user = ByUser::new();
         for record in input::records::<T>(path, columns)? {
             let record = record.map_err(bad_input)?;
             match record.value.and_then(&understand) {
                 Ok((user, carryover)) => {
                     by_user.entry(user).or_default().entry(carryover).or_insert(record.line);
                 }
-                Err(cause) => bad.report(record.line, cause),
+                Err(cause) => self.bad.add(path, record.line, cause),
             }
         }
         // Either could be the right one, so neither goes in.
@@ -105,7 +108,7 @@ impl Counts {
             records
                 .values()
                 .filter(|_| is_ambiguous)
-                .for_each(|line| bad.report(*line, "this user has two balances"));
+                .for_each(|line| self.bad.add(path, *line, "this user has two balances"));
             !is_ambiguous
         });
 
@@ -132,12 +135,11 @@ impl Counts {
                     }
                     (Imported::New, Carryover::PaidReward(..)) => self.new += 1,
                     (Imported::AlreadyThere, _) => self.already_there += 1,
-                    (Imported::Conflict(cause), _) => done.suspend(|| bad.report(line, cause)),
+                    (Imported::Conflict(cause), _) => self.bad.add(path, line, cause),
                 }
             }
             done.inc(1);
         }
-        self.refused += bad.count;
         Ok(())
     }
 }

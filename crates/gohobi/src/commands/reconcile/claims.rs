@@ -1,4 +1,4 @@
-use std::io::Read;
+use std::{io::Read, path::Path};
 
 use config::Config;
 use foldhash::HashMap;
@@ -8,9 +8,7 @@ use rewards::{Claim, matching::Second};
 use tabular::{Record, Records};
 
 use super::users::{UserNumber, Users};
-use crate::input::BadLine;
-
-const MAX_LISTED_BAD_LINES: usize = 20;
+use crate::bad_lines::BadLines;
 
 /// A claim, in 24 bytes. The fields are in the order that puts one reward's attempts together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,26 +26,26 @@ pub struct Claims {
     pub missions: Vec<MissionId>,
     /// Sorted by user.
     pub attempts: Vec<Attempt>,
-    pub bad_count: u64,
-    pub bad_lines: Vec<BadLine>,
+    pub bad: BadLines,
     known_missions: HashMap<MissionId, (u32, Cadence)>,
 }
 
 impl Claims {
     pub fn read(
-        name: &str,
+        path: &Path,
         input: impl Read + Send,
         config: &Config,
         threads: usize,
     ) -> Result<Self, tabular::Error> {
         let mut claims = Self::default();
-        let records = Records::open(name, input, &["user_id", "mission_id", "acquired_at"])?;
-        records.read_all(threads, |batch| claims.add_all(batch, config))?;
+        let name = path.display().to_string();
+        let records = Records::open(&name, input, &["user_id", "mission_id", "acquired_at"])?;
+        records.read_all(threads, |batch| claims.add_all(path, batch, config))?;
         claims.attempts.sort_unstable_by_key(|attempt| attempt.user);
         Ok(claims)
     }
 
-    fn add_all(&mut self, batch: &[Record<Claim>], config: &Config) {
+    fn add_all(&mut self, path: &Path, batch: &[Record<Claim>], config: &Config) {
         let ids =
             batch.iter().map(|record| record.value.as_ref().map_or("", |it| it.user_id.as_str()));
         let mut known = self.users.find_all(ids).into_iter().peekable();
@@ -55,10 +53,7 @@ impl Claims {
             let user = known.next_if(|(found, _)| *found == place).map(|(_, user)| user);
             let claim = value.as_ref().map_err(String::clone);
             if let Err(cause) = claim.and_then(|claim| self.add(claim, user, config)) {
-                self.bad_count += 1;
-                if self.bad_lines.len() < MAX_LISTED_BAD_LINES {
-                    self.bad_lines.push(BadLine { line: *line, cause });
-                }
+                self.bad.add(path, *line, cause);
             }
         }
     }

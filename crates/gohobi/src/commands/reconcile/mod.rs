@@ -27,7 +27,8 @@ use self::{
     views::{Collector, Views},
 };
 use crate::{
-    input::{BadLine, open},
+    bad_lines::BadLines,
+    input::open,
     output::{Exit, bad_input, progress, report, table},
     session::Global,
 };
@@ -69,9 +70,8 @@ pub struct Command {
 #[derive(Serialize)]
 struct Summary {
     claims: usize,
-    bad_claims: u64,
-    /// The first of them.
-    bad_lines: Vec<BadLine>,
+    #[serde(flatten)]
+    bad: BadLines,
     #[serde(flatten)]
     outcomes: Outcomes,
     report_rows: RowCounts,
@@ -86,11 +86,11 @@ impl Command {
         let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
 
         let bar = progress("bytes read");
-        let name = self.claims.display().to_string();
-        let claims = Claims::read(&name, bar.wrap_read(open(&self.claims)?), &config, threads);
-        let claims = claims.map_err(bad_input)?;
-        bar.suspend(|| warn_of_bad_lines(&name, &claims));
-        if claims.attempts.is_empty() && claims.bad_count > 0 {
+        let file = bar.wrap_read(open(&self.claims)?);
+        let claims = Claims::read(&self.claims, file, &config, threads).map_err(bad_input)?;
+        bar.suspend(|| claims.bad.warn());
+        if claims.attempts.is_empty() && claims.bad.refused > 0 {
+            let name = self.claims.display();
             return Err(bad_input(format!("{name} holds no claim that can be read")));
         }
 
@@ -114,11 +114,10 @@ impl Command {
         let outcomes = outcomes.context("writing the result")?;
         bar.finish_and_clear();
 
-        let Claims { attempts, bad_count: bad_claims, bad_lines, .. } = claims;
-        let summary =
-            Summary { claims: attempts.len(), bad_claims, bad_lines, outcomes, report_rows };
+        let Claims { attempts, bad, .. } = claims;
+        let summary = Summary { claims: attempts.len(), bad, outcomes, report_rows };
         report(global.json, &summary, Summary::describe)?;
-        Ok(if bad_claims > 0 || has_empty_report { Exit::Held } else { Exit::Done })
+        Ok(if summary.bad.refused > 0 || has_empty_report { Exit::Held } else { Exit::Done })
     }
 
     /// Each report once: a totals report named twice must not count twice.
@@ -168,15 +167,6 @@ fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
-fn warn_of_bad_lines(name: &str, claims: &Claims) {
-    for BadLine { line, cause } in &claims.bad_lines {
-        eprintln!("{name}, line {line}: {cause}");
-    }
-    if let more @ 1.. = claims.bad_count - claims.bad_lines.len() as u64 {
-        eprintln!("{name}: and {more} more bad lines");
-    }
-}
-
 impl Summary {
     fn describe(&self) -> String {
         let (outcomes, rows) = (&self.outcomes, &self.report_rows);
@@ -189,7 +179,7 @@ impl Summary {
         let row_lines = [line("rewarded views", rows.rewarded)]
             .into_iter()
             .chain(left_out.map(|(reason, count)| line(reason, count)));
-        let bad = match self.bad_claims {
+        let bad = match self.bad.refused {
             0 => String::new(),
             count => format!(" Left out: {count} that cannot be read."),
         };
