@@ -44,6 +44,12 @@ def now() -> str:
     return datetime.now(UTC).isoformat()
 
 
+def catalog(missions: int) -> str:
+    """Daily missions that one record of `open_app` completes."""
+    mission = "[[missions]]\nid = 'm{}'\ntitle = 'Go'\ncoins = 1\ncount.daily.action = 'open_app'\n"
+    return "".join(map(mission.format, range(missions)))
+
+
 def messages(function: str, fields: Callable[[int], Any]) -> Callable[[list[int]], Any]:
     """Events whose messages are the function's sample, with some fields replaced."""
     body = json.loads(sample(function)["Records"][0]["body"])
@@ -109,9 +115,9 @@ class Callers:
         )
         return [
             Work("record-claim", "Claims recorded", claims, batch=100),
-            Work("record-progress", "Log records counted", opened, batch=100),
+            Work("record-progress", "Log records counted", opened, batch=10),
             Work("update-directory", "Directory records", seen, batch=100),
-            Work("take-event", "Events taken", created),
+            Work("take-event", "Events taken", created, batch=10),
             Work("admob-callback", "AdMob callbacks", self.callback, expected="recorded"),
             Work("api", "Mission listings", self.graphql(LISTING), expected="ACHIEVED"),
             Work("api", "`claimReward` calls", self.graphql(CLAIM), expected="PENDING"),

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import commands
+import growth
 import serving
 import settling
 from figures import Costs, heading
@@ -34,6 +35,8 @@ def main() -> None:
         "report": lambda: settling.large_report(binaries, rows=size(10_000_000, 100_000)),
         "views": lambda: settling.one_busy_user(binaries, views=size(1_000_000, 10_000)),
         "commands": lambda: commands.commands(binaries, users=size(10_000, 300), runs=size(3, 1)),
+        "graphql": lambda: growth.operations(binaries, runs=size(11, 3)),
+        "queues": lambda: growth.queues(binaries, count=size(5000, 1000), runs=size(3, 1)),
         "requests": lambda: serving.warm_requests(binaries, costs),
     }
     if not set(options.cases) <= set(cases):

@@ -7,7 +7,7 @@ import tempfile
 import time
 import urllib.request
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -122,14 +122,17 @@ class Stack(ExitStack):
     def configure(self, text: str) -> None:
         self.gohobi("config", "push", self.file("gohobi.toml", [text]))
 
-    def gohobi(self, *arguments: str) -> Command:
+    def gohobi(self, *arguments: str, meanwhile: Callable[[Self], None] | None = None) -> Command:
         command, peak = [str(self.binaries / "gohobi"), "--json", *arguments], 0.0
         with tempfile.TemporaryFile() as output:
             started = time.perf_counter()
             process = subprocess.Popen(command, env=self.environment, stdout=output)
+            self.callback(process.kill)
             while process.poll() is None:
                 with suppress(IndexError):  # It has just ended.
                     peak = peak_mb(process.pid)
+                if meanwhile:
+                    meanwhile(self)
                 time.sleep(0.001)
             seconds = time.perf_counter() - started
             output.seek(0)

@@ -15,13 +15,13 @@ MOST_BRANCHES = 40
 
 
 class Execution:
-    def __init__(self, stack: Stack, request: Any) -> None:
+    def __init__(self, stack: Stack, request: Any, name: str = "bench") -> None:
         self.stack = stack
         self.invocations: list[Invocation] = []
         self.states_entered: list[str] = []
         stack.take_bill()
         started = time.perf_counter()
-        execution = {"Name": "bench", "StartTime": datetime.now(UTC).isoformat()}
+        execution = {"Name": name, "StartTime": datetime.now(UTC).isoformat()}
         self.run(DEFINITION, request, {"Execution": execution})
         self.seconds = time.perf_counter() - started
         self.bill = stack.take_bill()
@@ -63,6 +63,12 @@ class Execution:
             invocation = function.invoke(event)
         self.invocations.append(invocation)
         return invocation.answer
+
+
+def run_started(stack: Stack) -> None:
+    """Runs what a command has asked Step Functions for."""
+    for started in map(json.loads, stack.drain("executions")):
+        Execution(stack, json.loads(started["input"]), started["name"])
 
 
 def select(path: str, data: Any) -> Any:

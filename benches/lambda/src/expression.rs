@@ -37,6 +37,12 @@ impl<'a> Expressions<'a> {
                     verb = next;
                     rest
                 }
+                ("SET", [name, "=", "if_not_exists", same, value, rest @ ..]) if name == same => {
+                    if item[self.name(name)].is_null() {
+                        item[self.name(name)] = self.value(value)?.clone();
+                    }
+                    rest
+                }
                 ("SET", [name, "=", value, rest @ ..]) => {
                     item[self.name(name)] = self.value(value)?.clone();
                     rest

@@ -1,11 +1,12 @@
-//! A fast stand-in for DynamoDB, S3 and SQS. It stores, checks conditions, pages, and counts what
-//! AWS would bill. It prints its address, and serves until its standard input closes.
+//! A fast stand-in for AWS. It stores, checks conditions, pages, and counts what would be billed.
+//! It prints its address, and serves until its standard input closes.
 
 mod dynamo;
 mod expression;
 mod s3;
 mod sqs;
 mod table;
+mod workflow;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -39,7 +40,7 @@ struct Services {
     s3: s3::S3,
     sqs: sqs::Sqs,
     bill: Bill,
-    /// Added to each DynamoDB call.
+    /// Added to each call to DynamoDB or SQS.
     latency: Duration,
     one_call_at_a_time: bool,
 }
@@ -73,7 +74,7 @@ impl Aws {
     async fn answer(&self, headers: &HeaderMap, body: &[u8]) -> Result<Response> {
         let target = headers.get("x-amz-target").context("no target")?.to_str()?;
         let (service, operation) = target.split_once('.').context("no operation")?;
-        if service.starts_with("DynamoDB") {
+        if service.starts_with("DynamoDB") || service == "AmazonSQS" {
             self.travel().await;
         }
         let request: Value = serde_json::from_slice(body)?;
@@ -89,6 +90,9 @@ impl Aws {
             ("AmazonSQS", _) => {
                 bill.add("SQS requests", 1.0);
                 Ok(Json(sqs.answer(operation, &request)?).into_response())
+            }
+            ("AWSStepFunctions", _) => {
+                Ok(Json(workflow::answer(operation, &request, sqs)?).into_response())
             }
             _ => {
                 bill.add("DynamoDB calls", 1.0);
