@@ -86,7 +86,9 @@ tools: .local/venv/emulator.installed
 
 lint: tools .local/venv/lint.installed
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets --locked -- --deny warnings
+	cargo clippy --manifest-path fuzz/Cargo.toml --locked -- --deny warnings
 	python tests/local/check_infra.py
 	ruff format --check .
 	ruff check .

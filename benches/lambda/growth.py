@@ -83,5 +83,6 @@ def queues(binaries: Path, count: int, runs: int) -> None:
     for ms, amount in [(large, count), (small, count // 10)] * runs:
         time_queues(binaries, amount, ms)
     for name in large:
-        work, beside = f"`{name}`, {count:,} messages, ms", f"{count // 10:,}: {spread(small[name])}"
+        work = f"`{name}`, {count:,} messages, ms"
+        beside = f"{count // 10:,}: {spread(small[name])}"
         row(work, spread(large[name]), beside, ratio(large[name], small[name]))

@@ -25,8 +25,11 @@ impl Sink for Checked {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let reading =
-        Reading { day: Some(Date::ZERO), verbatim: bytes.len() % 2 == 0, ..Reading::default() };
+    let reading = Reading {
+        day: Some(Date::ZERO),
+        verbatim: bytes.len().is_multiple_of(2),
+        ..Reading::default()
+    };
     let _ = read_report("f", bytes, &reading, &mut [Checked(0)]);
 
     let file = [b"Ad Format,User ID,Date\n", bytes].concat();
