@@ -64,6 +64,13 @@ impl App {
         Self { deliveries, views, feed }
     }
 
+    /// When every report that bears on the business day of this second is final.
+    pub fn final_from(&self, second: i64, calendar: &Calendar) -> Timestamp {
+        let day = calendar.day_of(Timestamp::from_second(second).unwrap());
+        let last_view = calendar.start_of(day.tomorrow().unwrap()).as_second() + 3600;
+        Timestamp::from_second((last_view / 86_400 + 1) * 86_400).unwrap() + self.feed.final_after
+    }
+
     /// Until a file is final, it may lack any of its rows.
     pub fn report(&self, world: &World, utc_day: Date, shards: Shards) -> Result<Report, Problem> {
         let start = Offset::UTC.to_timestamp(utc_day.into()).unwrap();

@@ -73,6 +73,27 @@ pub fn check(
     Ok(())
 }
 
+/// One undisturbed run settles what was waiting, if all its user's reports were final by then.
+/// Without this, later runs would hide one that leaves work undone.
+pub fn check_none_lingers(
+    store: &Store,
+    before: &BTreeMap<UserId, Partition>,
+    was_final: impl Fn(i64) -> bool,
+) -> Result<()> {
+    for (user, partition) in &*store.users.borrow() {
+        let mut attempts = partition.rewards.values().flat_map(|reward| &reward.attempts);
+        let Some(before) = before.get(user).filter(|_| attempts.all(|it| was_final(it.at))) else {
+            continue;
+        };
+        for (key, reward) in &partition.rewards {
+            let lingers =
+                reward.status() == Status::Pending && before.rewards.get(key) == Some(reward);
+            ensure!(!lingers, "a calm run left this pending: {reward:?}");
+        }
+    }
+    Ok(())
+}
+
 /// Gives the coins that the user earned.
 fn check_rewards(partition: &Partition, views: &BTreeSet<i64>) -> Result<i64> {
     let times = |reward: &Reward| reward.attempts.iter().map(|it| it.at).collect::<Vec<_>>();

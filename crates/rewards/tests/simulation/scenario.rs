@@ -1,10 +1,10 @@
-//! A stormy week, then a calm one in which everything must come right.
+//! A mostly stormy week, then a calm one in which everything must come right.
 
 use std::cell::RefCell;
 
 use anyhow::Result;
 use futures::future::{FutureExt, join_all};
-use jiff::{SignedDuration, Timestamp, ToSpan};
+use jiff::{SignedDuration, Timestamp, ToSpan, civil::Date};
 use model::{Calendar, Clock, Coins, UserId};
 use rewards::{
     settlement::{Release, ReleaseAction, Request, Settlement},
@@ -13,7 +13,7 @@ use rewards::{
 
 use crate::{
     app::{self, App, DAYS, USERS},
-    oracle::{Promises, check},
+    oracle::{Promises, check, check_none_lingers},
     store::Store,
     workflow::{Simulated, execute},
     world::{Sabotage, World},
@@ -31,7 +31,7 @@ pub async fn play(seed: u64, sabotage: Option<Sabotage>) -> Result<()> {
         (calendar.day_of(world.now()), app.deliveries.iter().peekable());
 
     for night in 1..=DAYS + 8 {
-        world.is_stormy.set(night <= DAYS + 3);
+        world.is_stormy.set(night <= DAYS + 3 && !world.one_in(6));
         settings.shards.0 += u32::from(world.one_in(6));
         let day = first_day + night.days();
         world.wait_until(calendar.start_of(day) + SignedDuration::from_hours(18));
@@ -75,7 +75,11 @@ pub async fn play(seed: u64, sabotage: Option<Sabotage>) -> Result<()> {
             world.dawdle(world.pick(&[1, 50, 600])).await;
             task.await
         };
+        let (began, before) = (world.now(), store.users.borrow().clone());
         join_all(tasks.into_iter().map(staggered)).await;
+        if !world.is_stormy.get() && braked_days(it).await?.is_empty() {
+            check_none_lingers(store, &before, |at| app.final_from(at, calendar) <= began)?;
+        }
 
         if night == DAYS + 8 {
             release_braked_days(it, app).await?;
@@ -139,18 +143,22 @@ async fn chores(it: &Simulated<'_>) -> Result<()> {
     do_chores(it.ledger, it.ledger, (it.calendar, it.settings), it.clock, Timestamp::MAX).await
 }
 
+async fn braked_days(it: &Simulated<'_>) -> Result<Vec<Date>> {
+    let mut braked = Vec::new();
+    for day in it.ledger.backlog().await?.days.into_keys() {
+        let verdict = it.day_record(day).await?.map(|record| record.verdict);
+        braked.extend(matches!(verdict, Some(settlement::Verdict::Braked(_))).then_some(day));
+    }
+    Ok(braked)
+}
+
 /// Only the brake may leave work for an operator. Skipping can open a later attempt's day.
 async fn release_braked_days(it: &Simulated<'_>, app: &App) -> Result<()> {
     for _ in 0..=DAYS {
-        for day in it.ledger.backlog().await?.days.into_keys() {
-            let record = it.day_record(day).await?;
-            if record.is_some_and(|record| matches!(record.verdict, settlement::Verdict::Braked(_)))
-            {
-                let release =
-                    Some(Release { action: ReleaseAction::Skip, operator: "operator".to_owned() });
-                execute(it, app, Request { date: Some(day), release, ..Request::default() })
-                    .await?;
-            }
+        for day in braked_days(it).await? {
+            let release =
+                Some(Release { action: ReleaseAction::Skip, operator: "operator".to_owned() });
+            execute(it, app, Request { date: Some(day), release, ..Request::default() }).await?;
         }
         execute(it, app, Request::default()).await?;
     }
