@@ -32,7 +32,7 @@ def main() -> None:
         "writes": lambda: settling.write_units(binaries, users=size(50, 10)),
         "day": lambda: settling.large_day(binaries, users=size(333_334, 3334)),
         "shard": lambda: settling.one_shard(binaries, size(33_334, 1000), costs),
-        "report": lambda: settling.large_report(binaries, rows=size(10_000_000, 100_000)),
+        "report": lambda: settling.large_report(binaries, rows=size(100_000_000, 100_000)),
         "views": lambda: settling.one_busy_user(binaries, views=size(1_000_000, 10_000)),
         "commands": lambda: commands.commands(binaries, users=size(10_000, 300), runs=size(3, 1)),
         "graphql": lambda: growth.operations(binaries, runs=size(11, 3)),

@@ -1,4 +1,4 @@
-"""Benchmarks pushes against a mock FCM with 100 ms latency, and prints Markdown table rows.
+"""Benchmarks pushes against a mock FCM with 100 ms latency, and prints a Markdown table.
 
 Needs Linux and Node. Each figure is the median of the runs, with the lowest and the highest.
 """
@@ -119,6 +119,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     build()
+    print()
     row("Work", "Gohobi", "Beside", "Ratio")
     row(*["---"] * 4)
     beside_firebase_admin(options.sends, options.runs)

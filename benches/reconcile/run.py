@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `gohobi reconcile` beside Polars and DuckDB, and prints rows of a Markdown table.
+"""Times `gohobi reconcile` beside Polars and DuckDB, and prints a Markdown table.
 
 Run it with a Python that has requirements.txt. The three take turns on the same cached files, and
 must write the same rows. The first run generates 7 GB under .local/.
@@ -88,13 +88,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gohobi", type=Path, required=True, help="a release build")
     parser.add_argument("--claims", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
 
     kinds = ["numeric", "uuid"]
     # In other processes, since a child's peak memory starts from its parent's.
     with ProcessPoolExecutor(len(kinds)) as pool:
         days = list(pool.map(partial(generate.day, DATA, options.claims), kinds))
+    print("| Work | Gohobi | Beside | Ratio |\n| --- | --- | --- | --- |")
     for ids, day in zip(kinds, days, strict=True):
         for packing, report in (("plain", day.report), ("gzip", day.gzip_report)):
             work = (
