@@ -107,7 +107,8 @@ def large_report(binaries: Path, rows: int) -> None:
             kept = stack.get_object(f"{BUCKET}/v1/sources/network/{DATE}/file.json")
             assert kept["rows"] == tenth * copies, kept
     times, peaks = [it.seconds for it in fetches], [it.peak_mb for it in fetches]
-    for unit, (large, small) in (("s", times), ("peak MB", peaks)):
+    cpu = [it.cpu_seconds for it in fetches]
+    for unit, (large, small) in (("s", times), ("CPU s", cpu), ("peak MB", peaks)):
         name = f"Fetching a report of {rows:,} rows into 100 shards, {unit}"
         row(name, number(large), f"{tenth:,} rows: {number(small)}", ratio([large], [small]))
 

@@ -6,8 +6,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// What FCM allows on one connection.
 const STREAMS: usize = 100;
-/// At 100 ms a request, this many carry 30,000 sends a second.
-const CONNECTIONS: usize = 30;
+/// Enough for the 5,000 people that one invocation can have in hand.
+const CONNECTIONS: usize = 50;
 /// Google's own SDKs wait this long, since giving up sooner caused duplicates.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
