@@ -4,6 +4,8 @@ use compact_str::CompactString;
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::dates::read_date;
+
 /// How often a mission can pay one user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cadence {
@@ -32,18 +34,9 @@ impl FromStr for Period {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "once" => Ok(Self::Once),
-            day => {
-                // A spreadsheet rewrites a date with slashes.
-                let rewritten =
-                    || Date::strptime("%Y/%m/%d", day).ok().filter(|it| it.year() >= 1000);
-                day.parse()
-                    .ok()
-                    .or_else(rewritten)
-                    .map(Self::Day)
-                    .ok_or("a period is YYYY-MM-DD or `once`")
-            }
+        match text.eq_ignore_ascii_case("once") {
+            true => Ok(Self::Once),
+            false => read_date(text).map(Self::Day),
         }
     }
 }

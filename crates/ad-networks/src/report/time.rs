@@ -6,23 +6,9 @@ use jiff::{
     fmt::{strtime::BrokenDownTime, temporal::Pieces},
     tz::{Offset, TimeZone},
 };
+use model::DATE_SPELLINGS;
 use tabular::excerpt;
 
-const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"];
-/// The first four can be mistaken for each other.
-const YEAR_LAST: [&str; 11] = [
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
-    "%d.%m.%Y",
-    "%d-%b-%Y",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-    "%b %d %Y",
-];
 const CLOCKS: [&str; 6] = [
     "%H:%M:%S%.f",
     "%I:%M:%S%.f %p",
@@ -121,7 +107,7 @@ impl TimeReader {
                 .filter(|_| time.year() >= 1000)
         };
         let could_swap = |time: &DateTime| time.day() <= 12 && time.day() != time.month();
-        let has_twin = YEAR_LAST[..4].iter().any(|date| self.last_pattern.starts_with(date));
+        let has_twin = DATE_SPELLINGS[..4].iter().any(|date| self.last_pattern.starts_with(date));
         if let Some(time) =
             read(&self.last_pattern).filter(|(time, _)| !(has_twin && could_swap(time)))
         {
@@ -148,8 +134,7 @@ fn local(time: &BrokenDownTime) -> Option<Local> {
 }
 
 fn patterns(clocks: &[&str]) -> impl Iterator<Item = String> {
-    let dates = YEAR_FIRST.iter().chain(&YEAR_LAST);
-    dates.flat_map(move |date| {
+    DATE_SPELLINGS.iter().flat_map(move |date| {
         clocks.iter().flat_map(move |clock| [" ", "T"].map(|gap| format!("{date}{gap}{clock}")))
     })
 }
@@ -198,7 +183,7 @@ fn diagnose(text: &str) -> &'static str {
         "is empty"
     } else if patterns(&CLOCKS_WITHOUT_SECONDS).any(|pattern| follows(&pattern)) {
         "has lost its seconds, as happens in a spreadsheet; use the original file"
-    } else if YEAR_FIRST.into_iter().chain(YEAR_LAST).any(follows) {
+    } else if DATE_SPELLINGS.into_iter().any(follows) {
         "has no time of day"
     } else if follows("%M:%S%.f") || follows("%H:%M:%S%.f") {
         "has lost its date, as happens in a spreadsheet; use the original file"
