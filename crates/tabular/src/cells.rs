@@ -9,7 +9,7 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use crate::{Row, check_id, error::shorten, excerpt, spreadsheet::without_apostrophe};
+use crate::{Row, check_id, error::shorten, spreadsheet::without_apostrophe, whole_number};
 
 pub fn deserialize<T: DeserializeOwned>(names: &[String], row: &Row) -> Result<T, String> {
     let raw: Vec<_> = (0..names.len()).map(|column| row.cell(column)).collect();
@@ -52,8 +52,7 @@ impl<'de> IntoDeserializer<'de> for Cell<'de> {
 macro_rules! numbers {
     ($visit:ident: $($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            let not_a_number = |_| Error::custom(format!("{} is not a plain number of the right kind", excerpt(self.text)));
-            visitor.$visit(self.text.parse().map_err(not_a_number)?)
+            visitor.$visit(whole_number(self.text).map_err(Error::custom)?)
         }
     )*};
 }
@@ -101,10 +100,9 @@ impl<'de> Deserializer<'de> for Cell<'de> {
 
     numbers!(visit_u64: deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
     numbers!(visit_i64: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64);
-    numbers!(visit_f64: deserialize_f32 deserialize_f64);
 
     forward_to_deserialize_any! {
-        bool char bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
+        bool f32 f64 char bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
         ignored_any
     }
 }

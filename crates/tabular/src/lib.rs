@@ -21,7 +21,7 @@ mod writer;
 pub use error::{Error, excerpt};
 pub use records::{Record, Records};
 pub use rows::{Flaw, Row};
-pub use spreadsheet::check_id;
+pub use spreadsheet::{check_id, whole_number};
 pub use table::{Header, Table};
 pub use writer::Writer;
 

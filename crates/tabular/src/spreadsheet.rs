@@ -1,5 +1,7 @@
 //! What spreadsheets do to text.
 
+use std::str::FromStr;
+
 use crate::excerpt;
 
 /// Refuses an id that was rewritten as a number: `1.23E+11`, `42.0` or `1,234`.
@@ -35,6 +37,20 @@ fn is_number_format(digits: usize, tail: &[u8]) -> bool {
     let grouped = !tail[0].is_ascii_alphabetic()
         && tail.chunks(4).all(|group| matches!(group, [mark, rest @ ..] if *mark == tail[0] && rest.len() == 3 && all_digits(rest)));
     digits == 1 && scientific || digits <= 3 && grouped || matches!(tail, b".0" | b".00" | b",00")
+}
+
+/// Reads `250`, `250.00` or `2.50E+02`. It refuses `2.5E+02`, which may have been rounded, and
+/// `2.500` or `2,500`, which are thousands in some countries only.
+pub fn whole_number<T: FromStr>(cell: &str) -> Result<T, String> {
+    let number = match cell.split_once('.') {
+        None => cell.parse().ok(),
+        Some((whole, "0" | "00")) => whole.parse().ok(),
+        Some((whole, rest)) => (rest.split_once(['E', 'e']))
+            .filter(|(fraction, exponent)| exponent.parse() == Ok(fraction.len()))
+            .and_then(|(fraction, _)| format!("{whole}{fraction}").parse().ok()),
+    };
+    number
+        .ok_or_else(|| format!("{} is not a whole number in range, in plain digits", excerpt(cell)))
 }
 
 /// Whether a spreadsheet would run `cell` as a formula, or would but for the apostrophes before it.

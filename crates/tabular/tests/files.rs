@@ -3,7 +3,7 @@ use std::io::{self, Read, Write};
 use flate2::{Compression, write::GzEncoder};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde::{Deserialize, de::DeserializeOwned};
-use tabular::{MAX_ROW_BYTES, Records, Table, Writer, check_id};
+use tabular::{MAX_ROW_BYTES, Records, Table, Writer, check_id, whole_number};
 
 #[derive(Debug, PartialEq, Deserialize)]
 struct Balance {
@@ -84,7 +84,7 @@ fn a_bad_row_is_reported_and_the_file_goes_on() {
     assert_eq!(
         read("user_id,coins,note\n1,x,\n2\n1.23E+11,1,\n3,1,\"two\nlines\"\n4,1,5\" tall\n5,1"),
         [
-            "2! coins: `x` is not a plain number of the right kind",
+            "2! coins: `x` is not a whole number in range, in plain digits",
             "3! the row has 1 field(s) and the header has 3",
             "4! the id `1.23E+11` was turned into a number, as a spreadsheet does; use the \
              original file, or import the column as text",
@@ -224,6 +224,16 @@ fn only_ids_rewritten_as_numbers_are_refused() {
     for id in ["42", "12e45", "1e234", "1E5", "123e4567-e89b", "10.0.0.1", "1.5", "a.0", "1234,567"]
     {
         assert_eq!(check_id(id.as_bytes()), Ok(()), "{id}");
+    }
+}
+
+#[test]
+fn a_number_is_read_only_if_no_digit_can_be_lost() {
+    for cell in ["12500", "12500.0", "12500.00", "1.2500E+04"] {
+        assert_eq!(whole_number(cell), Ok(12_500), "{cell}");
+    }
+    for cell in ["12.500", "12,500", "12.000", "12.5", "1.25E+04", "1.25000E+04", "-1", "NaN"] {
+        assert!(whole_number::<u64>(cell).is_err(), "{cell}");
     }
 }
 

@@ -92,6 +92,18 @@ async fn an_import_can_be_tried_and_repeated_and_stops_a_second_payment() {
 }
 
 #[tokio::test]
+async fn a_row_of_totals_is_not_imported_as_a_user() {
+    let scene = Scene::new().await;
+    let rows = "user_id,coins\n1,10\n2,20\n3,30\n";
+    for (more, refused) in [("", 0), ("Summe,60\n", 1), ("iOS Subtotal,30\n合計,60\n", 2)] {
+        scene.file("balances.csv", format!("{rows}{more}"));
+        let run = scene.run("import --json --balances balances.csv").await;
+        assert_eq!(run.stderr.matches("this looks like a total").count(), refused, "{run:?}");
+        scene.holds(60).await;
+    }
+}
+
+#[tokio::test]
 async fn an_erased_user_leaves_the_totals_whole_and_is_never_paid_again() {
     let scene = Scene::new().await;
     let (claims, views) = (

@@ -194,6 +194,5 @@ impl<S: Sink> Worker<'_, S> {
 }
 
 fn read_total(cell: &[u8]) -> Result<u32, String> {
-    let digits = str::from_utf8(cell.strip_suffix(b".0").unwrap_or(cell)).unwrap_or_default();
-    digits.parse().map_err(|_| format!("the total {} is not a plain whole number", excerpt(cell)))
+    tabular::whole_number(&String::from_utf8_lossy(cell)).map_err(|why| format!("the total {why}"))
 }

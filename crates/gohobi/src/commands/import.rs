@@ -18,6 +18,11 @@ use crate::{
 };
 
 const USERS_AT_ONCE: usize = 64;
+/// How spreadsheets label a row of sums.
+const TOTAL_WORDS: [&str; 14] = [
+    "total", "totals", "subtotal", "sum", "合計", "総計", "小計", "集計", "合计", "总计", "總計",
+    "小计", "합계", "소계",
+];
 
 #[derive(Debug, Args)]
 pub struct Command {
@@ -101,16 +106,10 @@ impl Counts {
                 Err(cause) => self.bad.add(path, record.line, cause),
             }
         }
-        // Either could be the right one, so neither goes in.
-        by_user.retain(|_, records| {
-            let is_ambiguous =
-                records.keys().filter(|it| matches!(it, Carryover::Balance(_))).count() > 1;
-            records
-                .values()
-                .filter(|_| is_ambiguous)
-                .for_each(|line| self.bad.add(path, *line, "this user has two balances"));
-            !is_ambiguous
-        });
+        for (user, cause) in doubtful_balances(&by_user) {
+            let lines = by_user.remove(&user).unwrap_or_default().into_values();
+            lines.for_each(|line| self.bad.add(path, line, cause));
+        }
 
         let (ledger, dry_run, done) = (&session.ledger(), self.dry_run, progress("users imported"));
         // A user's records go in one by one, since each would lose a race to the others.
@@ -142,6 +141,32 @@ impl Counts {
         }
         Ok(())
     }
+}
+
+/// The users whose balances could invent coins, and why.
+fn doubtful_balances(by_user: &ByUser) -> Vec<(UserId, &'static str)> {
+    let balances = |user: &UserId| {
+        by_user[user].keys().filter_map(|record| match record {
+            Carryover::Balance(coins) => Some(u128::from(coins.0)),
+            Carryover::PaidReward(..) => None,
+        })
+    };
+    let sum: u128 = by_user.keys().flat_map(balances).sum();
+    let is_total = |id: &str, coins: u128| {
+        let is_sum_of_others = by_user.len() > 2 && coins > 0 && 2 * coins == sum;
+        let label = id.to_lowercase();
+        let mut words = label.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        words.any(|word| TOTAL_WORDS.contains(&word))
+            || is_sum_of_others && !id.contains(|letter: char| letter.is_ascii_digit())
+    };
+    let doubt = |user: &UserId| match balances(user).collect::<Vec<_>>()[..] {
+        [_, _, ..] => Some("this user has two balances"),
+        [coins] if is_total(user.as_str(), coins) => {
+            Some("this looks like a total; if it is a user, credit them with `gohobi adjust`")
+        }
+        _ => None,
+    };
+    by_user.keys().filter_map(|user| Some((user.clone(), doubt(user)?))).collect()
 }
 
 fn paid_reward(session: &Session, it: PaidReward) -> Result<(UserId, Carryover), String> {
