@@ -30,6 +30,12 @@ pub fn leaks<'a>(lines: &'a [String], secrets: &[String]) -> Vec<&'a String> {
     lines.iter().filter(|line| forbidden.iter().any(|text| line.contains(text))).collect()
 }
 
+/// The numbers in a metric's value, which may be a list.
+pub fn samples(value: &Value) -> Vec<f64> {
+    let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    values.iter().filter_map(Value::as_f64).collect()
+}
+
 /// Each metric that the lines publish, as its namespace, name and dimensions.
 /// Panics on a line that CloudWatch would not take as embedded metric format.
 pub fn metrics(lines: &[String]) -> BTreeSet<(String, String, Vec<String>)> {
@@ -49,10 +55,8 @@ pub fn metrics(lines: &[String]) -> BTreeSet<(String, String, Vec<String>)> {
                 sets.iter().map(move |set| (name.clone(), set.as_array().expect("a set")))
             }) {
                 let dimensions: Vec<_> = dimensions.iter().map(text).collect();
-                assert!(
-                    root[&name].is_number() && dimensions.iter().all(|it| root[it].is_string()),
-                    "{line}"
-                );
+                assert!((1..=100).contains(&samples(&root[&name]).len()), "{line}");
+                assert!(dimensions.iter().all(|it| root[it].is_string()), "{line}");
                 found.insert((text(&directive["Namespace"]), name, dimensions));
             }
         }

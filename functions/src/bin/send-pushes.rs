@@ -72,15 +72,18 @@ fn report(stack: &Stack, sent: &Sent) {
     // An uninstalled app is nobody's failure.
     let failed = failures(|cause| cause != Failure::DeadToken);
     let setup_faults = failures(Failure::is_setup_fault) + u64::from(sent.removals_withheld);
-    let mut values = vec![
+    let values = [
         ("PushesAccepted", sent.accepted as f64),
         ("PushesFailed", failed as f64),
         ("PushSetupFaults", setup_faults as f64),
     ];
-    if let tried @ 1.. = sent.accepted + failed {
-        values.push(("PushSuccessPercent", 100.0 * sent.accepted as f64 / tried as f64));
-    }
     metrics::emit(stack, &[], &values);
+    if let tried @ 1.. = sent.accepted + failed {
+        // A sample for every ten messages, or one person's retry would weigh as much as a full batch.
+        let samples = metrics::MAX_SAMPLES.min(tried.div_ceil(10) as usize);
+        let percent = 100.0 * sent.accepted as f64 / tried as f64;
+        metrics::emit(stack, &[], &[("PushSuccessPercent", vec![percent; samples])]);
+    }
     for (cause, count) in &sent.failures {
         let cause = json!(cause);
         let cause = [("Cause", cause.as_str().unwrap_or_default())];

@@ -41,7 +41,7 @@ async fn metric_reaches(stack: &Stack, name: &str, least: f64) {
     eventually(&format!("{name} to reach {least}"), async || {
         let lines = stack.logs().await;
         let lines = lines.iter().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        (lines.filter_map(|line| line[name].as_f64()).sum::<f64>() >= least).then_some(())
+        (lines.flat_map(|line| e2e::logs::samples(&line[name])).sum::<f64>() >= least).then_some(())
     })
     .await;
 }
