@@ -32,6 +32,9 @@ impl Command {
         let session = global.session().await?;
         let (ledger, directory) = (session.ledger(), PushStore::new(&session.stack));
         let progress = ProgressTable::new(&session.stack);
+        if session.config.progress.firestore.is_some() {
+            eprintln!("warning: progress in Firestore is left out; it expires by itself");
+        }
         match self {
             Self::Export { user } => {
                 let wallet = WalletReport::from(ledger.books(&user).await?);
