@@ -111,6 +111,12 @@ async fn a_file_of_claims_is_sent_and_its_bad_lines_are_named() {
     let file = scene.file("claims.jsonl", lines.map(|line| format!("{line}\n")).concat());
     let sent = scene.gohobi(&["claim", "--file", &file]).await.exits(2);
     assert!(sent.stderr.contains("claims.jsonl, line 2: "), "{sent:?}");
+    scene.file("cut.json", "[{},\n{");
+    for command in ["claim --file cut.json", "import --balances cut.json"] {
+        let cut = scene.run(command).await.exits(2);
+        assert!(cut.stderr.contains("cut.json, line 1: missing field"), "{cut:?}");
+        assert!(cut.stderr.contains("cut.json, line 2: the JSON is cut short"), "{cut:?}");
+    }
 
     let views = [view(uuid, at("2024-04-08", "20:05:00")), view(42, at("2024-04-08", "20:59:00"))];
     let report =

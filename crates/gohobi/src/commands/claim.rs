@@ -9,12 +9,13 @@ use clap::Args;
 use jiff::Timestamp;
 use rewards::Claim;
 use serde::Serialize;
+use tabular::Records;
 
 use crate::{
     bad_lines::BadLines,
     input,
     output::{Exit, bad_input, progress, report},
-    session::Global,
+    session::{Global, Session},
 };
 
 const CLAIMS_PER_SEND: usize = 2000;
@@ -46,6 +47,28 @@ impl Command {
             input::records::<Claim>(&self.file, &["user_id", "mission_id", "acquired_at"])?;
         let session = global.session().await?;
         let (queue, mut bad) = (session.stack.queue("claims"), BadLines::default());
+        let count = self.send(records, &session, &queue, &mut bad).await;
+        bad.warn();
+        let count = count?;
+
+        let queued = if self.no_wait { queue.depth().await? } else { drain(&queue).await? };
+        let sent = Sent { sent: count, bad, queued };
+        report(global.json, &sent, |it| {
+            format!(
+                "Sent {} claims and refused {}; {} are still queued.",
+                it.sent, it.bad.refused, it.queued
+            )
+        })?;
+        Ok(sent.bad.exit())
+    }
+
+    async fn send(
+        &self,
+        records: Records<'_, Claim>,
+        session: &Session,
+        queue: &Queue,
+        bad: &mut BadLines,
+    ) -> Result<u64> {
         let (sent, mut batch) = (progress("claims sent"), Vec::new());
         for record in records {
             let record = record.map_err(bad_input)?;
@@ -65,19 +88,7 @@ impl Command {
         }
         sent.inc(batch.len() as u64);
         queue.send_all(batch).await?;
-        let count = sent.position();
-        drop(sent);
-        bad.warn();
-
-        let queued = if self.no_wait { queue.depth().await? } else { drain(&queue).await? };
-        let sent = Sent { sent: count, bad, queued };
-        report(global.json, &sent, |it| {
-            format!(
-                "Sent {} claims and refused {}; {} are still queued.",
-                it.sent, it.bad.refused, it.queued
-            )
-        })?;
-        Ok(sent.bad.exit())
+        Ok(sent.position())
     }
 }
 

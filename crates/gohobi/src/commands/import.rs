@@ -67,16 +67,9 @@ impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let session = global.session().await?;
         let mut counts = Counts { dry_run: self.dry_run, ..Counts::default() };
-        if let Some(path) = &self.balances {
-            let balance = |it: Balance| Ok((it.user_id, Carryover::Balance(it.coins)));
-            counts.import(&session, path, &["user_id", "coins"], balance).await?;
-        }
-        if let Some(path) = &self.rewards {
-            counts
-                .import(&session, path, &["user_id", "mission_id"], |it| paid_reward(&session, it))
-                .await?;
-        }
+        let imported = self.import_files(&session, &mut counts).await;
         counts.bad.warn();
+        imported?;
         report(global.json, &counts, |it| {
             let verb = if it.dry_run { "Would import" } else { "Imported" };
             let Counts { new, new_coins, already_there, bad: BadLines { refused, .. }, .. } = it;
@@ -85,6 +78,19 @@ impl Command {
             )
         })?;
         Ok(counts.bad.exit())
+    }
+
+    async fn import_files(&self, session: &Session, counts: &mut Counts) -> Result<()> {
+        if let Some(path) = &self.balances {
+            let balance = |it: Balance| Ok((it.user_id, Carryover::Balance(it.coins)));
+            counts.import(session, path, &["user_id", "coins"], balance).await?;
+        }
+        if let Some(path) = &self.rewards {
+            counts
+                .import(session, path, &["user_id", "mission_id"], |it| paid_reward(session, it))
+                .await?;
+        }
+        Ok(())
     }
 }
 
@@ -145,28 +151,32 @@ impl Counts {
 
 /// The users whose balances could invent coins, and why.
 fn doubtful_balances(by_user: &ByUser) -> Vec<(UserId, &'static str)> {
-    let balances = |user: &UserId| {
-        by_user[user].keys().filter_map(|record| match record {
-            Carryover::Balance(coins) => Some(u128::from(coins.0)),
-            Carryover::PaidReward(..) => None,
-        })
-    };
-    let sum: u128 = by_user.keys().flat_map(balances).sum();
-    let is_total = |id: &str, coins: u128| {
-        let is_sum_of_others = by_user.len() > 2 && coins > 0 && 2 * coins == sum;
-        let label = id.to_lowercase();
-        let mut words = label.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        words.any(|word| TOTAL_WORDS.contains(&word))
-            || is_sum_of_others && !id.contains(|letter: char| letter.is_ascii_digit())
-    };
-    let doubt = |user: &UserId| match balances(user).collect::<Vec<_>>()[..] {
+    let sum: u128 = by_user.values().flat_map(balances).sum();
+    let is_sum_of_others = |coins| by_user.len() > 2 && coins > 0 && 2 * coins == sum;
+    let doubt = |user: &UserId, records| match balances(records).collect::<Vec<_>>()[..] {
+        // Either could be the right one, so neither goes in.
         [_, _, ..] => Some("this user has two balances"),
-        [coins] if is_total(user.as_str(), coins) => {
+        [coins] if is_total(user.as_str(), is_sum_of_others(coins)) => {
             Some("this looks like a total; if it is a user, credit them with `gohobi adjust`")
         }
         _ => None,
     };
-    by_user.keys().filter_map(|user| Some((user.clone(), doubt(user)?))).collect()
+    let doubts = by_user.iter().filter_map(|(user, records)| Some((user, doubt(user, records)?)));
+    doubts.map(|(user, cause)| (user.clone(), cause)).collect()
+}
+
+fn balances(records: &BTreeMap<Carryover, u64>) -> impl Iterator<Item = u128> {
+    records.keys().filter_map(|record| match record {
+        Carryover::Balance(coins) => Some(u128::from(coins.0)),
+        Carryover::PaidReward(..) => None,
+    })
+}
+
+fn is_total(id: &str, is_sum_of_others: bool) -> bool {
+    let label = id.to_lowercase();
+    let mut words = label.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    words.any(|word| TOTAL_WORDS.contains(&word))
+        || is_sum_of_others && !id.contains(|letter: char| letter.is_ascii_digit())
 }
 
 fn paid_reward(session: &Session, it: PaidReward) -> Result<(UserId, Carryover), String> {
