@@ -30,10 +30,10 @@ pub fn leaks<'a>(lines: &'a [String], secrets: &[String]) -> Vec<&'a String> {
     lines.iter().filter(|line| forbidden.iter().any(|text| line.contains(text))).collect()
 }
 
-/// The numbers in a metric's value, which may be a list.
+/// The numbers in a metric's value, which may be a list. Empty if it holds anything else.
 pub fn samples(value: &Value) -> Vec<f64> {
     let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    values.iter().filter_map(Value::as_f64).collect()
+    values.iter().map(Value::as_f64).collect::<Option<_>>().unwrap_or_default()
 }
 
 /// Each metric that the lines publish, as its namespace, name and dimensions.
