@@ -56,6 +56,9 @@ def messages(function: str, fields: Callable[[int], Any]) -> Callable[[list[int]
     return lambda users: sqs_event([json.dumps(body | fields(user)) for user in users])
 
 
+log_records = messages("record-progress", lambda it: {"user_id": str(it), "occurred_at": now()})
+
+
 def claims(users: list[int]) -> Any:
     return sqs_event([claim(user, "open_app", MIDNIGHT) for user in users])
 
@@ -108,14 +111,13 @@ class Callers:
 
     def work(self) -> list[Work]:
         """In an order that one user can follow: the mission is done before it is claimed."""
-        opened = messages("record-progress", lambda it: {"user_id": str(it), "occurred_at": now()})
         seen = messages("update-directory", lambda it: {"user_id": str(it), "updated_at": now()})
         created = messages(
             "take-event", lambda it: {"event_id": str(it - FIRST_USER), "created_at": now()}
         )
         return [
             Work("record-claim", "Claims recorded", claims, batch=100),
-            Work("record-progress", "Log records counted", opened, batch=10),
+            Work("record-progress", "Log records counted", log_records, batch=10),
             Work("update-directory", "Directory records", seen, batch=100),
             Work("take-event", "Events taken", created, batch=10),
             Work("admob-callback", "AdMob callbacks", self.callback, expected="recorded"),

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from callers import Callers, catalog, messages, now, sample
+from callers import Callers, catalog, log_records, sample
 from day import DATE, FIRST_USER, Day
 from figures import ratio, row, spread
 from runtime import Function
@@ -44,9 +44,8 @@ def time_operations(binaries: Path, missions: int, days: int, runs: int) -> Mill
         stack.load("wallets", day.pending())
         settle(stack, day)
         stack.configure(catalog(missions))
-        opened = messages("record-progress", lambda it: {"user_id": str(it), "occurred_at": now()})
         with Function(stack, "record-progress") as progress:
-            progress.invoke(opened([FIRST_USER]))
+            progress.invoke(log_records([FIRST_USER]))
         stack.slow_down(LATENCY_MS)
         api.invoke(from_back_end(OPERATIONS["wallet"]))
         for run in range(runs):

@@ -1,4 +1,4 @@
-//! SQS's operations. A queue's URL is its name, and a received message stays hidden for good.
+//! SQS's operations. A queue's URL is its name, and a hidden message never times out.
 
 use std::collections::{HashMap, VecDeque};
 

@@ -2,7 +2,6 @@
 
 use jiff::civil::Date;
 
-/// The first four can be mistaken for each other.
 pub const DATE_SPELLINGS: [&str; 15] = [
     "%d/%m/%Y",
     "%m/%d/%Y",
@@ -20,6 +19,9 @@ pub const DATE_SPELLINGS: [&str; 15] = [
     "%B %d, %Y",
     "%b %d %Y",
 ];
+
+/// Those that can be mistaken for each other: the first four.
+pub const TWIN_DATE_SPELLINGS: &[&str] = DATE_SPELLINGS.split_at(4).0;
 
 pub(crate) fn read_date(text: &str) -> Result<Date, &'static str> {
     if let Ok(date) = text.parse() {

@@ -11,7 +11,7 @@ mod time;
 pub use bounds::within;
 pub use calendar::Calendar;
 pub use coins::Coins;
-pub use dates::DATE_SPELLINGS;
+pub use dates::{DATE_SPELLINGS, TWIN_DATE_SPELLINGS};
 pub use ids::{BadId, MissionId, UserId, stable_hash};
 pub use period::{Cadence, Period};
 pub use time::{Clock, SystemClock, is_far_ahead};

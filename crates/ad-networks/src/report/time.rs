@@ -6,7 +6,7 @@ use jiff::{
     fmt::{strtime::BrokenDownTime, temporal::Pieces},
     tz::{Offset, TimeZone},
 };
-use model::DATE_SPELLINGS;
+use model::{DATE_SPELLINGS, TWIN_DATE_SPELLINGS};
 use tabular::excerpt;
 
 const CLOCKS: [&str; 6] = [
@@ -107,7 +107,7 @@ impl TimeReader {
                 .filter(|_| time.year() >= 1000)
         };
         let could_swap = |time: &DateTime| time.day() <= 12 && time.day() != time.month();
-        let has_twin = DATE_SPELLINGS[..4].iter().any(|date| self.last_pattern.starts_with(date));
+        let has_twin = TWIN_DATE_SPELLINGS.iter().any(|date| self.last_pattern.starts_with(date));
         if let Some(time) =
             read(&self.last_pattern).filter(|(time, _)| !(has_twin && could_swap(time)))
         {
